@@ -6,8 +6,12 @@
 //! [`initialize`], and turns the records into text with [`drain`].
 
 mod format;
+mod heap;
 
-pub(crate) const SUPPORT: &str = concat!(include_str!("support.ptx"), include_str!("grid.ptx"));
+pub use heap::Heap;
+
+pub(crate) const SUPPORT: &str =
+    concat!(include_str!("support.ptx"), include_str!("heap.ptx"), include_str!("grid.ptx"));
 pub(crate) const ROUTINES: [&str; 8] = [
     "vprintf",
     ASSERTION_ROUTINE,
@@ -25,52 +29,18 @@ pub(crate) const SYMBOL: &str = "__anywarp_runtime";
 // The header's fields, as `support.ptx` lists them.
 const USED: usize = 0;
 const CAPACITY: usize = 8;
-const HEAP_MAP: usize = 16;
-const HEAP_START: usize = 24;
-const HEAP_GRANULES: usize = 32;
 const ASSERTION_FORMAT: usize = 64;
 /// The bytes of the segment that come before its records.
 pub const HEADER_BYTES: usize = 256;
-
-const GRANULE_BYTES: u64 = 16;
-
-/// The device memory that `malloc` hands out.
-#[derive(Clone, Copy, Debug)]
-pub struct Heap {
-    /// Of [`Heap::allocation_bytes`] bytes, of which the first [`Heap::zeroed_bytes`] are zero.
-    pub address: u64,
-    /// The limit on the heap's size, as the program sees it.
-    pub bytes: u64,
-}
-
-impl Heap {
-    pub fn allocation_bytes(bytes: u64) -> u64 {
-        Heap::zeroed_bytes(bytes) + Heap::granules(bytes) * GRANULE_BYTES
-    }
-
-    /// The size of the map at the start, which has a bit for each granule.
-    pub fn zeroed_bytes(bytes: u64) -> u64 {
-        Heap::granules(bytes).div_ceil(8).next_multiple_of(256)
-    }
-
-    fn granules(bytes: u64) -> u64 {
-        (bytes / GRANULE_BYTES).min(i32::MAX as u64)
-    }
-}
 
 /// Writes the header of the segment `area`, whose bytes after [`HEADER_BYTES`] hold the records.
 pub fn initialize(area: &mut [u8], heap: Heap) {
     let format = b"%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n";
     area[..HEADER_BYTES].fill(0);
     area[ASSERTION_FORMAT..][..format.len()].copy_from_slice(format);
-    for (field, value) in [
-        (CAPACITY, (area.len() - HEADER_BYTES) as u64),
-        (HEAP_MAP, heap.address),
-        (HEAP_START, heap.address + Heap::zeroed_bytes(heap.bytes)),
-        (HEAP_GRANULES, Heap::granules(heap.bytes)),
-    ] {
-        area[field..][..8].copy_from_slice(&value.to_le_bytes());
-    }
+    let capacity = (area.len() - HEADER_BYTES) as u64;
+    area[CAPACITY..][..8].copy_from_slice(&capacity.to_le_bytes());
+    heap.describe(area);
 }
 
 /// What kernels have printed.
