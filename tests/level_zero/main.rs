@@ -4,7 +4,7 @@
 mod device;
 mod intel_tools;
 
-use anywarp_tests::{Program, Run, test_gpu_exceptions, unless_excepted};
+use anywarp_tests::{Program, Run, known_differences, unless_known_to_differ};
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
@@ -28,21 +28,20 @@ fn main() {
 
 fn check_program(program: &Program) {
     let (executable, modules) = (program.build(), tempfile::tempdir().unwrap());
-    unless_excepted(&program.name, || {
+    unless_known_to_differ(&format!("program {}", program.name), || {
         let run = Run::program(&executable).on_test_gpu().env("TEST_GPU_SAVE", modules.path());
         program.check(&run.finish());
     });
     // A variant is the same source, built another way, and Intel's compiler is slow.
     if !program.name.contains("::") {
         intel_tools::compile_all(modules.path());
-        unless_excepted(&format!("{} without hardware", program.name), || {
+        unless_known_to_differ(&format!("program {} without hardware", program.name), || {
             intel_tools::run_without_hardware(&executable);
         });
     }
 }
 
 fn exceptions_are_few() {
-    let (seeds, programs): (Vec<_>, _) =
-        test_gpu_exceptions().partition(|it| it.starts_with("seed "));
-    assert!(20 * programs.len() <= Program::all().len() && 20 * seeds.len() <= 100);
+    let [seeds, programs] = ["seed ", "program "].map(|kind| known_differences(kind).count());
+    assert!(20 * programs <= Program::all().len() && 20 * seeds <= 100);
 }

@@ -1,7 +1,6 @@
-//! Runs on the Level Zero test driver, and the tests that are known not to pass there.
+//! Runs on the Level Zero test driver.
 
 use std::env;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -28,19 +27,4 @@ impl Run {
         let run = self.backend("level-zero").time_limit(Duration::from_secs(600));
         ENVIRONMENT.iter().fold(run, |run, (name, value)| run.env(name, value))
     }
-}
-
-/// The names in `tests/level_zero/exceptions.txt`.
-pub fn test_gpu_exceptions() -> impl Iterator<Item = &'static str> {
-    let lines = include_str!("../level_zero/exceptions.txt").lines();
-    lines.filter(|line| !line.starts_with(['#', ' '])).filter_map(|line| line.strip_suffix(':'))
-}
-
-/// Runs a test of the test GPU, which fails by panicking. An exception must fail.
-pub fn unless_excepted(name: &str, test: impl FnOnce()) {
-    if !test_gpu_exceptions().any(|excepted| excepted == name) {
-        return test();
-    }
-    let has_failed = catch_unwind(AssertUnwindSafe(test)).is_err();
-    assert!(has_failed, "{name} passes: take it out of tests/level_zero/exceptions.txt");
 }

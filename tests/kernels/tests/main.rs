@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anywarp_tests::{Run, library, test_gpu_exceptions};
+use anywarp_tests::{Run, known_differences, library};
 use libtest_mimic::{Arguments, Trial};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_anywarp-kernels");
@@ -78,8 +78,7 @@ fn random_kernels_differ_on_the_test_gpu_only_as_listed() {
         Some(seed) => (!is_x86_feature_detected!("avx512f")).then_some(seed),
         None => Some(name),
     };
-    let mut listed: Vec<_> =
-        test_gpu_exceptions().filter(is_seed).filter_map(on_this_host).collect();
+    let mut listed: Vec<_> = known_differences("seed ").filter_map(on_this_host).collect();
     listed.sort_unstable();
     assert_eq!(names.filter(is_seed).collect::<Vec<_>>(), listed, "{outcome}");
     outcome.assert_exit_code(i32::from(!listed.is_empty()));
