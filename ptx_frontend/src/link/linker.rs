@@ -45,8 +45,8 @@ impl<'a> Linker<'a> {
             match &item.kind {
                 ItemKind::Function(function) => self.function(&mut source, item.span, function)?,
                 ItemKind::Variables(declaration) => {
-                    for variable in &declaration.variables {
-                        self.module_variable(&source, declaration, variable)?;
+                    for (name, variable) in declaration.names() {
+                        self.module_variable(&source, name, declaration, variable)?;
                     }
                 }
                 ItemKind::Alias { name, aliasee } => aliases.push((item.span, *name, *aliasee)),
@@ -121,13 +121,14 @@ impl<'a> Linker<'a> {
     fn module_variable(
         &mut self,
         source: &Source,
+        name: &'a str,
         declaration: &Declaration<'a>,
         variable: &syntax::Variable<'a>,
     ) -> Result<(), Error> {
         let Declaration { span, linkage, .. } = *declaration;
         let placed = |refusal| source.error(span, refusal);
         let kind = variable_kind(declaration, variable).map_err(placed)?;
-        let id = self.declare(variable.name, linkage, &kind).map_err(placed)?;
+        let id = self.declare(name, linkage, &kind).map_err(placed)?;
         if linkage != Linkage::Extern && self.define(source, span, id, linkage, kind)? {
             self.initialize(id, declaration, variable, &Names::default()).map_err(placed)?;
         }
@@ -192,9 +193,8 @@ impl<'a> Linker<'a> {
                 Statement::Block(inner) => self.statics(source, inner, found, names)?,
                 Statement::Variables(declaration) if lower::is_static(declaration) => {
                     let placed = |refusal| source.error(declaration.span, refusal);
-                    for variable in &declaration.variables {
+                    for (name, variable) in declaration.names() {
                         let kind = variable_kind(declaration, variable).map_err(placed)?;
-                        let name = variable.name;
                         let id = self.symbols.entries.push(Symbol { name: name.into(), kind });
                         names.insert(name, id);
                         found.push(id);

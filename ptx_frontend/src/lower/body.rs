@@ -164,9 +164,9 @@ impl<'a> Walker<'a> {
     }
 
     fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
-        for variable in &declaration.variables {
-            if variable.count > Some(MAX_REGISTERS) {
-                let name = variable.name;
+        for (name, variable) in declaration.names() {
+            let count = variable.count.filter(|_| declaration.space == StateSpace::Reg);
+            if count > Some(MAX_REGISTERS) {
                 return Err(Refusal::limit(format!(
                     "{name} is past the limit of {MAX_REGISTERS} registers"
                 )));
@@ -188,7 +188,7 @@ impl<'a> Walker<'a> {
                 }
                 Binding::Frame(Place::Slot(self.cx.b.function.slots.push(slot)), layout)
             };
-            self.cx.scopes.declare(variable.name, variable.count, binding)?;
+            self.cx.scopes.declare(name, count, binding)?;
         }
         Ok(())
     }

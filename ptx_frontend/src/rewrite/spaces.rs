@@ -137,8 +137,8 @@ impl<'s> Origins<'s> {
             if let Statement::Variables(declaration) = statement
                 && declaration.space != StateSpace::Reg
             {
-                for variable in &declaration.variables {
-                    origins.learn(variable.name, Origin::Space(declaration.space));
+                for (name, _) in declaration.names() {
+                    origins.learn(name, Origin::Space(declaration.space));
                 }
             }
         }

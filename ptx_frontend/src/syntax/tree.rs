@@ -156,6 +156,18 @@ pub struct Declaration<'a> {
     pub variables: Vec<Variable<'a>>,
 }
 
+impl<'a> Declaration<'a> {
+    /// Each name that it declares. A range of registers counts as one, by its prefix.
+    pub fn names(&self) -> impl Iterator<Item = (&'a str, &Variable<'a>)> {
+        self.variables.iter().flat_map(|variable| {
+            let is_one = variable.count.is_none() || self.space == StateSpace::Reg;
+            let names =
+                if is_one { std::slice::from_ref(&variable.name) } else { &variable.members };
+            names.iter().map(move |&name| (name, variable))
+        })
+    }
+}
+
 /// `.ptr .global .align 16` on a kernel parameter.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pointer {
@@ -168,6 +180,8 @@ pub struct Variable<'a> {
     pub name: &'a str,
     /// The N of `%r<N>`, which declares `%r0` to `%r{N-1}`.
     pub count: Option<u32>,
+    /// The names of a range outside `.reg` that its scope uses. As in ptxas, only those exist.
+    pub members: Box<[&'a str]>,
     /// Outermost first; `None` is `[]`.
     pub dimensions: Vec<Option<u64>>,
     pub initializer: Option<Initializer<'a>>,

@@ -1,5 +1,7 @@
 //! Declarations of variables and parameters, and initialisers.
 
+use std::collections::BTreeMap;
+
 use super::{Parsed, Parser, Token};
 use crate::syntax::{
     AddressInitializer, Constant, Declaration, Initializer, Linkage, MAX_DECLARATION_BYTES,
@@ -28,9 +30,34 @@ impl<'a> Parser<'a> {
             )));
         }
         let head = self.declaration_head()?;
-        let variables = self.separated(Self::variable)?;
+        let mut variables = self.separated(Self::variable)?;
         self.expect(Token::Semicolon, "`,` or `;`")?;
+        for variable in variables.iter_mut().filter(|_| head.space != StateSpace::Reg) {
+            if let Some(count) = variable.count {
+                variable.members = self.clone().members(variable.name, count);
+            }
+        }
         Ok(Declaration { span: self.span_from(start), linkage, variables, ..head })
+    }
+
+    /// Reads to the end of the scope, and gives the names of `prefix<count>` that stand there.
+    fn members(mut self, prefix: &str, count: u32) -> Box<[&'a str]> {
+        let (mut found, mut depth) = (BTreeMap::new(), 0);
+        loop {
+            match self.token {
+                Token::OpenBrace => depth += 1,
+                Token::CloseBrace if depth > 0 => depth -= 1,
+                Token::CloseBrace | Token::End => return found.into_values().collect(),
+                Token::Name => {
+                    let index = self.text().strip_prefix(prefix).and_then(|it| it.parse().ok());
+                    if let Some(index) = index.filter(|&index: &u32| index < count) {
+                        found.entry(index).or_insert(self.text());
+                    }
+                }
+                _ => {}
+            }
+            self.advance();
+        }
     }
 
     pub(super) fn parameter(&mut self) -> Parsed<Declaration<'a>> {
@@ -120,7 +147,7 @@ impl<'a> Parser<'a> {
             self.expect(Token::CloseBracket, "`]`")?;
         }
         let initializer = self.eat(Token::Assign).then(|| self.initializer()).transpose()?;
-        Ok(Variable { name, count, dimensions, initializer })
+        Ok(Variable { name, count, members: Box::default(), dimensions, initializer })
     }
 
     fn initializer(&mut self) -> Parsed<Initializer<'a>> {
