@@ -21,7 +21,6 @@ pub struct Plan<'k> {
     pub function: &'k Function,
     pub effort: Effort,
     pub schedule: Schedule,
-    loops: Loops,
     pub liveness: Liveness,
     pub shapes: Shapes,
     pub uniformity: Uniformity,
@@ -52,7 +51,6 @@ impl<'k> Plan<'k> {
             uniformity: Uniformity::new(function, &cfg, &schedule),
             pauses: find_pauses(kernel, &cfg, &loops, &shapes),
             schedule,
-            loops,
             shapes,
             paused: EntitySet::new(),
             streams: FxHashMap::default(),
@@ -73,7 +71,7 @@ impl<'k> Plan<'k> {
         let mut escaping = EntitySet::new();
         escaping.extend(live);
         plan.escaping = escaping;
-        plan.streams = prefetch::find(&plan, &cfg, &plan.loops);
+        plan.streams = prefetch::find(&plan, &cfg, &loops);
         plan
     }
 
@@ -100,25 +98,6 @@ impl<'k> Plan<'k> {
     /// Whether every warp of the block comes to a pause, if one does.
     pub fn gathers_all_warps(&self, pause: Block) -> bool {
         self.uniformity.frontiers.waiting(pause).is_empty()
-    }
-
-    /// Whether the block ends an iteration in which the kernel may have waited for others.
-    pub fn ends_polling_round(&self, block: Block) -> bool {
-        let goes_back = |header| self.schedule.position(header) < self.schedule.position(block);
-        // A wait for the grid is often inside a loop over time steps.
-        let may_poll = |header| self.loops.around(block).count() == 1 || self.reads_others(header);
-        self.kernel.waits && self.function.successors(block).any(|to| goes_back(to) && may_poll(to))
-    }
-
-    /// Whether a loop can see what other blocks write meanwhile.
-    fn reads_others(&self, header: Block) -> bool {
-        let body = self.function.blocks.iter().filter(|&(it, _)| self.loops.contains(header, it));
-        body.flat_map(|(_, data)| &data.insts).any(|inst| match inst.op {
-            Op::Load(access) | Op::Atomic(_, access) => {
-                access.is_atomic() && access.space == Space::Global
-            }
-            op => matches!(op, Op::Fence(_)),
-        })
     }
 
     pub fn is_exit(&self, block: Block) -> bool {

@@ -1,9 +1,11 @@
 //! Which values are the same for all the threads of a block that compute them together.
+//!
+//! A load from memory that can be written is not: a store may come between two threads' loads.
 
 use cranelift_entity::EntitySet;
 
-use super::{Cfg, Frontiers, LaneFacts, Schedule};
-use crate::ir::{Block, Edge, Function, Inst, Op, Space, Special, Value};
+use super::{Cfg, Frontiers, LaneFacts, Schedule, has_barrier};
+use crate::ir::{Block, Edge, Function, Inst, Op, Order, Space, Special, Value};
 
 pub struct Uniformity {
     varying: EntitySet<Value>,
@@ -11,9 +13,26 @@ pub struct Uniformity {
     pub frontiers: Frontiers,
 }
 
+/// Whether a thread that has exited counts as missing from a barrier.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exits {
+    Count,
+    Ignore,
+}
+
 impl Uniformity {
     pub fn new(function: &Function, cfg: &Cfg, schedule: &Schedule) -> Uniformity {
-        let mut facts = Facts { function, cfg, varying: EntitySet::new() };
+        Uniformity::if_agreed(function, cfg, schedule, &|_| false)
+    }
+
+    /// As it would be if, in some blocks, a plain load from one address gave all threads one value.
+    pub fn if_agreed(
+        function: &Function,
+        cfg: &Cfg,
+        schedule: &Schedule,
+        agrees: &dyn Fn(Block) -> bool,
+    ) -> Uniformity {
+        let mut facts = Facts { function, cfg, agrees, varying: EntitySet::new() };
         let frontiers = Frontiers::solve(function, schedule, &mut facts);
         Uniformity { varying: facts.varying, frontiers }
     }
@@ -21,11 +40,20 @@ impl Uniformity {
     pub fn is_uniform(&self, value: Value) -> bool {
         !self.varying.contains(value)
     }
+
+    /// Whether all threads are sure to come to each barrier at once.
+    pub fn barriers_converge(&self, function: &Function, exits: Exits) -> bool {
+        let is_gone =
+            |&block: &Block| exits == Exits::Ignore && function.blocks[block].only_exits();
+        (function.blocks.iter().filter(|(_, data)| has_barrier(data)))
+            .all(|(block, _)| self.frontiers.waiting(block).iter().all(is_gone))
+    }
 }
 
 struct Facts<'f> {
     function: &'f Function,
     cfg: &'f Cfg,
+    agrees: &'f dyn Fn(Block) -> bool,
     varying: EntitySet<Value>,
 }
 
@@ -39,7 +67,7 @@ impl LaneFacts for Facts<'_> {
             self.varying.extend(data.params.iter().copied());
         }
         for inst in &data.insts {
-            if self.varies(inst) {
+            if self.varies(block, inst) {
                 self.varying.extend(inst.results.iter().copied());
             }
         }
@@ -59,15 +87,15 @@ impl LaneFacts for Facts<'_> {
 }
 
 impl Facts<'_> {
-    fn varies(&self, inst: &Inst) -> bool {
+    fn varies(&self, block: Block, inst: &Inst) -> bool {
         let any = |args: &[Value]| args.iter().any(|&arg| self.varying.contains(arg));
         match inst.op {
             Op::Special(Special::ThreadIndex | Special::Thread(_)) => true,
-            // Threads could read different values from one address only by racing with a store.
-            Op::Load(access)
-                if matches!(access.space, Space::Global | Space::Shared | Space::Param) =>
-            {
-                access.is_atomic() || any(&inst.args)
+            Op::Load(access) if access.space == Space::Param || access.order == Order::Settled => {
+                any(&inst.args)
+            }
+            Op::Load(access) if matches!(access.space, Space::Global | Space::Shared) => {
+                access.is_atomic() || !(self.agrees)(block) || any(&inst.args)
             }
             Op::NamedBarrier(_) => any(&inst.args[..2]),
             op => !op.is_pure() || any(&inst.args),

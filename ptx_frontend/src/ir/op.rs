@@ -36,6 +36,9 @@ pub enum Op {
     Special(Special),
     /// `() -> b64`: nanoseconds on a clock that never runs backwards.
     Clock,
+    /// `() -> ()`: ends a round of a loop that may be waiting for something in the scope. That must
+    /// get to run, and the thread may be stopped if the context has had a fault.
+    Yield(Scope),
 
     /// `(address) -> T...`: consecutive elements, aligned to their total size. Never `b1`.
     Load(Access),
@@ -243,7 +246,10 @@ pub struct Access {
 pub enum Order {
     /// A load from memory that nothing writes while the kernel runs.
     Invariant,
-    /// An ordinary access, which no other thread races with.
+    /// A load from shared memory that nothing writes between the barriers around it. Only the
+    /// passes make one: a program's own load might race.
+    Settled,
+    /// An ordinary access. If it races, a load gives either value.
     Weak,
     /// Each element is atomic. `.volatile` is this, at system scope.
     Relaxed,
@@ -309,6 +315,7 @@ impl Op {
             | Op::ToGeneric(_)
             | Op::SlotAddress(_) => true,
             Op::Clock
+            | Op::Yield(_)
             | Op::Load(_)
             | Op::Store(_)
             | Op::Atomic(..)
@@ -345,6 +352,7 @@ impl Op {
             | Op::Select
             | Op::Convert(_)
             | Op::Clock
+            | Op::Yield(_)
             | Op::Fence(_)
             | Op::BlockBarrier
             | Op::WarpBarrier
@@ -413,6 +421,6 @@ impl Access {
 
     /// Whether another thread may write the memory at the same time.
     pub fn is_atomic(self) -> bool {
-        !matches!(self.order, Order::Invariant | Order::Weak)
+        !matches!(self.order, Order::Invariant | Order::Settled | Order::Weak)
     }
 }

@@ -74,7 +74,7 @@ impl Display for Access {
         let Access { space, order, scope } = self;
         match order {
             Order::Weak => write!(f, "{space:?}"),
-            Order::Invariant => write!(f, "{space:?}.{order:?}"),
+            Order::Invariant | Order::Settled => write!(f, "{space:?}.{order:?}"),
             _ => write!(f, "{space:?}.{order:?}.{scope:?}"),
         }
     }

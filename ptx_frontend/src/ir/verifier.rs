@@ -136,7 +136,8 @@ impl Function {
             Op::Clock => is(&[], &[B64]),
             Op::Load(access) => args == [access.space.address_type()] && is_vector(&results),
             Op::Store(access) => {
-                let writable = access.space != Space::Param && access.order != Order::Invariant;
+                let writable = access.space != Space::Param
+                    && !matches!(access.order, Order::Invariant | Order::Settled);
                 let addressed = first == access.space.address_type();
                 writable && addressed && is_vector(&args[1..]) && results.is_empty()
             }
@@ -148,7 +149,7 @@ impl Function {
                     _ => is(&[address, ty], &[ty]) && is_word(ty),
                 }
             }
-            Op::Fence(_) | Op::BlockBarrier => is(&[], &[]),
+            Op::Fence(_) | Op::Yield(_) | Op::BlockBarrier => is(&[], &[]),
             Op::ToGeneric(space) => is(&[B32], &[B64]) && space.window().is_some(),
             Op::NamedBarrier(BarrierKind::Sync | BarrierKind::Arrive) => is(&[B32, B32], &[]),
             Op::NamedBarrier(BarrierKind::Count) => is(&[B32, B32, B1], &[B32]),

@@ -13,6 +13,7 @@ use crate::ir::{
 
 pub const SHARED_ATOMIC: Access =
     Access { space: Space::Shared, order: Order::Relaxed, scope: Scope::Block };
+pub const SETTLED: Access = Access { order: Order::Settled, ..Access::weak(Space::Shared) };
 
 pub fn run(kernel: &mut Kernel) {
     let definitions = Definitions::new(&kernel.function);
@@ -54,7 +55,7 @@ pub fn count_in_block(builder: &mut Builder, counter: u32, flag: Value) -> Value
     });
     builder.effect(Op::BlockBarrier, &[]);
 
-    let count = builder.load(Access::weak(Space::Shared), counter, Type::B32);
+    let count = builder.load(SETTLED, counter, Type::B32);
     builder.effect(Op::BlockBarrier, &[]);
     count
 }

@@ -7,8 +7,15 @@ use crate::ir::{Kernel, Op, Special, Type};
 
 /// Reserves 32-bit words, which have no first contents, and gives the offset of the first.
 pub fn reserve(kernel: &mut Kernel, words: u32) -> u32 {
-    let start = kernel.shared_bytes.next_multiple_of(4);
+    let start = reserve_for(kernel, Type::B32);
     kernel.shared_bytes = start + 4 * words;
+    start
+}
+
+/// Likewise for one value.
+pub fn reserve_for(kernel: &mut Kernel, ty: Type) -> u32 {
+    let start = kernel.shared_bytes.next_multiple_of(ty.bytes());
+    kernel.shared_bytes = start + ty.bytes();
     start
 }
 

@@ -144,9 +144,6 @@ impl<'a, 'c> Emitter<'a, 'c> {
                 self.instruction(inst);
             }
         }
-        if self.plan.ends_polling_round(block) {
-            self.frame.give_way(llvm);
-        }
         self.terminator(block, &data.terminator);
     }
 

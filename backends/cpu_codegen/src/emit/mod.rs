@@ -24,7 +24,7 @@ use anywarp_cpu_abi::{Remark, Target};
 use cranelift_entity::EntitySet;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use ptx_frontend::ir::{Block, Inst, Op, Space, Value};
+use ptx_frontend::ir::{Block, Inst, Op, Scope, Space, Value};
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Label, Llvm, V};
@@ -96,6 +96,8 @@ impl Emitter<'_, '_> {
             | Op::Convert(_) => self.compute(inst),
             Op::Special(special) => self.special(special, inst.results[0]),
             Op::Clock => self.define(inst.results[0], [self.frame.clock(self.llvm)]),
+            Op::Yield(Scope::Block) => {}
+            Op::Yield(_) => self.frame.give_way(self.llvm),
             Op::Load(access) if access.space == Space::Local => self.load_local(inst),
             Op::Store(access) if access.space == Space::Local => self.store_local(inst),
             Op::Load(access) => self.ordered(access, |this| this.load(access, inst)),

@@ -14,7 +14,7 @@
 //! Two words take turns, so that a fast thread never overwrites what a slow one has yet to read.
 
 use cranelift_entity::SecondaryMap;
-use ptx_frontend::analysis::{Cfg, Schedule, Uniformity};
+use ptx_frontend::analysis::{Cfg, Exits, Schedule, Uniformity};
 use ptx_frontend::ir::{
     Access, Block, Builder, Function, Inst, Kernel, Op, Space, Special, Terminator, Type, Value,
     Variable,
@@ -29,9 +29,7 @@ pub fn may_be_missed(function: &Function) -> bool {
     }
     let cfg = Cfg::new(function);
     let uniformity = Uniformity::new(function, &cfg, &Schedule::new(function, &cfg));
-    (cfg.order.iter())
-        .filter(|&&block| function.blocks[block].insts.iter().any(is_barrier))
-        .any(|&block| !uniformity.frontiers.waiting(block).is_empty())
+    !uniformity.barriers_converge(function, Exits::Count)
 }
 
 /// Leaves variables, and perhaps loops with several entries.

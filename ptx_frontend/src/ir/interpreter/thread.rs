@@ -7,6 +7,9 @@ use super::{Code, Fault, Launch};
 use crate::ir::eval::evaluate;
 use crate::ir::{Block, FunctionId, Inst, Op, Slot, Special, Terminator, Trap, Value, Variable};
 
+/// In instructions. A thread that spins on a plain load must let the others run too.
+const LONGEST_TURN: u64 = 10_000;
+
 const MAX_CALL_DEPTH: usize = 10_000;
 const MAX_LOCAL_BYTES: u64 = 1 << 20;
 
@@ -92,7 +95,8 @@ impl Thread {
             self.allocate(code.local_bytes.into(), 1)?;
             self.call(code, code.entry, &[])?;
         }
-        while self.status == Status::Running {
+        let end = around.clock + LONGEST_TURN;
+        while self.status == Status::Running && around.clock < end {
             around.clock += 1;
             let frame = self.frame();
             let data = &code.functions[frame.function].0.blocks[frame.block];
@@ -148,7 +152,7 @@ impl Thread {
                 let mut spaces = Spaces { global, shared, local: &mut self.local, parameters };
                 return spaces.access(inst, access.space, ty, &args).map(Some);
             }
-            Op::Fence(_) => None,
+            Op::Fence(_) | Op::Yield(_) => None,
             Op::BlockBarrier
             | Op::NamedBarrier(_)
             | Op::WarpBarrier

@@ -15,12 +15,11 @@
 use cranelift_entity::EntitySet;
 
 use super::meetings::is_meeting;
-use super::polling::Polls;
+use super::polling::{Polls, Turns};
 use super::{barrier_unit, exchange, is_barrier, is_barrier_block};
 use crate::analysis::Cfg;
 use crate::ir::{
-    Access, Block, Builder, Edge, Function, Inst, Kernel, Op, Space, Terminator, Type, Value,
-    Variable,
+    Block, Builder, Edge, Function, Inst, Kernel, Op, Scope, Terminator, Type, Value, Variable,
 };
 use crate::passes::{barriers, edit, shared_memory};
 
@@ -78,6 +77,8 @@ impl Registers {
 
 /// The number of the end at which a thread exits. The barriers follow.
 const EXIT: usize = 0;
+/// The rounds after which a thread gives way, in a loop that does so now and then.
+const PATIENCE: u32 = 32;
 
 struct Machine {
     registers: Registers,
@@ -87,6 +88,8 @@ struct Machine {
     scheduler: Block,
     resume_points: Vec<Block>,
     ends: Vec<Block>,
+    /// Counts toward [`PATIENCE`].
+    rounds: Variable,
     has_polls: bool,
     has_meetings: bool,
 }
@@ -101,6 +104,7 @@ pub fn build(kernel: &mut Kernel, region: &Region) {
         scheduler: function.add_block(),
         resume_points: Vec::new(),
         ends: vec![function.add_block()],
+        rounds: function.variables.push(Type::B32),
         has_polls: false,
         has_meetings: false,
     };
@@ -166,7 +170,8 @@ impl Machine {
     fn cut_edges_into(&mut self, function: &mut Function, region: &Region, block: Block) {
         for &from in region.cfg.predecessors(block) {
             let inside = region.resumable.contains(from);
-            let polls = region.polls.back_edges.binary_search(&(from, block)).is_ok();
+            let turns = region.polls.turns_on_edge(from, block);
+            let polls = turns != Turns::Never;
             if inside && !polls {
                 continue;
             }
@@ -175,11 +180,27 @@ impl Machine {
             for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == block) {
                 let state = if polls { State::Polling } else { State::Ready };
                 let (pause, resume) = self.wait(function, inside, state);
-                let original: Edge = std::mem::replace(edge, pause.into());
-                Builder::new(function, resume).jump(original);
+                Builder::new(function, resume).jump(edge.clone());
+                *edge = match turns {
+                    Turns::NowAndThen => self.now_and_then(function, pause, edge.clone()).into(),
+                    Turns::EachRound | Turns::Never => pause.into(),
+                };
             }
             function.blocks[from].terminator = terminator;
         }
+    }
+
+    /// A block that mostly takes the edge, and sometimes leads to `pause`.
+    fn now_and_then(&self, function: &mut Function, pause: Block, edge: Edge) -> Block {
+        let block = function.add_block();
+        let mut builder = Builder::new(function, block);
+        let earlier = builder.get(self.rounds);
+        let rounds = builder.add(earlier, 1);
+        builder.set(self.rounds, rounds);
+        let phase = builder.and(rounds, PATIENCE - 1);
+        let is_time = builder.eq(phase, 0);
+        builder.branch(is_time, pause, edge);
+        block
     }
 
     fn cut_at_waits(&mut self, function: &mut Function, block: Block, scattered: bool) {
@@ -241,14 +262,17 @@ impl Machine {
         let registers = self.registers;
         let scratch =
             shared_memory::reserve(kernel, if barriers_stay { 1 } else { barrier_unit::WORDS });
+        let scope = if kernel.waits && self.has_polls { Scope::System } else { Scope::Block };
         let mut builder = Builder::new(&mut kernel.function, self.top);
-        let [turn, dispatch, settle, leave] = [(); 4].map(|()| builder.add_block());
+        let [turn, dispatch, settle, repeat, leave] = [(); 5].map(|()| builder.add_block());
         builder.jump(turn);
 
         builder.block = turn;
         let (ready, next) = (registers.is(&mut builder, State::Ready), builder.get(registers.next));
         builder.branch(ready, dispatch, self.scheduler);
         builder.block = dispatch;
+        // Lanes that have just met must lose patience together: some code counts on lockstep.
+        builder.set(self.rounds, 0);
         edit::switch(&mut builder, next, &self.resume_points);
 
         builder.block = self.scheduler;
@@ -268,7 +292,11 @@ impl Machine {
         };
         registers.change_if(&mut builder, polling, State::Ready);
         let again = builder.ne(unfinished, 0);
-        builder.branch(again, self.top, leave);
+        builder.branch(again, repeat, leave);
+
+        builder.block = repeat;
+        builder.effect(Op::Yield(scope), &[]);
+        builder.jump(self.top);
 
         builder.block = leave;
         self.go_to_end(&mut builder, scratch);
@@ -288,7 +316,7 @@ impl Machine {
             let address = builder.constant(Type::B32, scratch.into());
             builder.store(barriers::SHARED_ATOMIC, address, end);
             builder.effect(Op::BlockBarrier, &[]);
-            end = builder.load(Access::weak(Space::Shared), address, Type::B32);
+            end = builder.load(barriers::SETTLED, address, Type::B32);
         }
         let barrier = builder.sub(end, EXIT as u64 + 1);
         edit::switch(builder, barrier, barriers);

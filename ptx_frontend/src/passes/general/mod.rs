@@ -6,8 +6,10 @@
 //! way to the others. The result is an ordinary kernel, whose own barriers all converge.
 //!
 //! While the kernel's barriers converge they stay, and only the regions between them that need a
-//! machine get one. Otherwise one machine takes over the barriers too.
+//! machine get one. That may take an [agreement] on loaded values. Otherwise one machine takes
+//! over the barriers too.
 
+mod agreement;
 mod barrier_unit;
 mod exchange;
 mod machine;
@@ -19,26 +21,26 @@ mod warp_uniformity;
 use cranelift_entity::EntitySet;
 
 use super::{edit, flatten_threads, simplify, ssa, structure};
-use crate::analysis::{self, Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, Exits, Schedule, Uniformity};
 use crate::ir::{Block, Function, Kernel, Op, Terminator};
 use machine::Region;
 use polling::Polls;
 
 pub fn run(kernel: &mut Kernel) {
-    let function = &mut kernel.function;
-    if function.insts().any(polling::sees_others) && !is_reducible(function) {
-        structure::run(function);
-        simplify::run(function);
+    if !is_reducible(&kernel.function) {
+        structure::run(&mut kernel.function);
+        simplify::run(&mut kernel.function);
     }
-    isolate_barriers(function);
-    let polls = Polls::new(function);
-    kernel.waits = polls.reach_global_memory;
+    isolate_barriers(&mut kernel.function);
+    let mut polls = Polls::new(&kernel.function);
+    let barriers_stay = make_barriers_converge(kernel, &mut polls);
+    kernel.waits = polls.leave_the_block();
+    polls.add_yields(&mut kernel.function);
 
-    let named = function.insts().any(|inst| matches!(inst.op, Op::NamedBarrier(_)));
-    if !named && analysis::barriers_converge(function) {
+    if barriers_stay {
         let Some(changed) = with_machines(kernel, &polls, true) else { return };
         // A value that passes through a machine is no longer known to be uniform.
-        if analysis::barriers_converge(&changed.function) {
+        if barriers_converge(&changed.function) {
             *kernel = changed;
             return;
         }
@@ -48,29 +50,85 @@ pub fn run(kernel: &mut Kernel) {
     }
 }
 
+/// Says whether they now do.
+fn make_barriers_converge(kernel: &mut Kernel, polls: &mut Polls) -> bool {
+    let function = &kernel.function;
+    if function.insts().any(|inst| matches!(inst.op, Op::NamedBarrier(_))) {
+        return false;
+    }
+    if !function.insts().any(|inst| is_barrier(inst.op)) {
+        return true;
+    }
+    let after_waits = || {
+        let (cfg, scattered) = (Cfg::new(function), meetings::scattered(function, true));
+        resumable(function, &cfg, polls, &scattered, true)
+    };
+    let Some(loads) = agreement::needed(function, after_waits) else { return false };
+    if loads.is_empty() {
+        return true;
+    }
+    let mut agreed = kernel.clone();
+    agreement::enforce(&mut agreed, &loads);
+    if !barriers_converge(&agreed.function) {
+        return false;
+    }
+    *kernel = agreed;
+    isolate_barriers(&mut kernel.function);
+    *polls = Polls::new(&kernel.function);
+    true
+}
+
+/// Whether each barrier is sure to be reached at once by all the threads that have anything left
+/// to do. The function has no variables.
+fn barriers_converge(function: &Function) -> bool {
+    if !function.insts().any(|inst| is_barrier(inst.op)) {
+        return true;
+    }
+    let mut function = function.clone();
+    structure::run(&mut function);
+    let cfg = Cfg::new(&function);
+    let uniformity = Uniformity::new(&function, &cfg, &Schedule::new(&function, &cfg));
+    uniformity.barriers_converge(&function, Exits::Ignore)
+}
+
+/// Whether a thread that comes to the block has finished its region.
+fn ends_region(function: &Function, block: Block, barriers_stay: bool) -> bool {
+    let data = &function.blocks[block];
+    let only_traps = data.insts.is_empty() && matches!(data.terminator, Terminator::Trap(_));
+    data.only_exits() || only_traps || barriers_stay && is_barrier_block(function, block)
+}
+
+/// The blocks in which a thread may wait, and all that follow them in their regions.
+fn resumable(
+    function: &Function,
+    cfg: &Cfg,
+    polls: &Polls,
+    scattered: &EntitySet<Block>,
+    barriers_stay: bool,
+) -> EntitySet<Block> {
+    let goes_on = |&block: &Block| !ends_region(function, block, barriers_stay);
+    let waits = |&block: &Block| {
+        polls.takes_turns(block) || is_barrier_block(function, block) || scattered.contains(block)
+    };
+    let mut found = EntitySet::new();
+    let seeds = cfg.order.iter().copied().filter(waits).filter(goes_on);
+    flood(seeds, |block| function.successors(block).filter(goes_on), &mut found);
+    found
+}
+
 /// Gives `None` if the kernel needs no machine.
 fn with_machines(kernel: &Kernel, polls: &Polls, barriers_stay: bool) -> Option<Kernel> {
     let function = &kernel.function;
     let cfg = Cfg::new(function);
-    let is_end = |block: Block| {
-        let data = &function.blocks[block];
-        let only_traps = data.insts.is_empty() && matches!(data.terminator, Terminator::Trap(_));
-        data.only_exits() || only_traps || barriers_stay && is_barrier_block(function, block)
-    };
-    let successors = |block| function.successors(block).filter(|&next| !is_end(next));
     let neighbours = |block| {
-        successors(block).chain(cfg.predecessors(block).iter().copied().filter(|&b| !is_end(b)))
+        let all = function.successors(block).chain(cfg.predecessors(block).iter().copied());
+        all.filter(|&other| !ends_region(function, other, barriers_stay))
     };
 
     let scattered = meetings::scattered(function, barriers_stay);
-    let seeds = cfg.order.iter().copied().filter(|&block| {
-        let waits = polls.headers.contains(block) || is_barrier_block(function, block);
-        (waits || scattered.contains(block)) && !is_end(block)
-    });
-    let mut resumable = EntitySet::new();
+    let resumable = resumable(function, &cfg, polls, &scattered, barriers_stay);
     let mut in_regions = EntitySet::new();
-    let regions: Vec<Vec<Block>> = flood(seeds, successors, &mut resumable)
-        .into_iter()
+    let regions: Vec<Vec<Block>> = (resumable.iter())
         .map(|block| flood([block], neighbours, &mut in_regions))
         .filter(|blocks| !blocks.is_empty())
         .collect();

@@ -100,6 +100,7 @@ impl<'f> WarpUniformity<'f> {
             Op::Compare(_) if arg(0).varying | arg(1).varying > 0x7f => plain,
             Op::Compare(LtS | LtU) if below(0) || up_to(1) => UNIFORM,
             Op::Compare(LeS | LeU) if up_to(0) || below(1) => UNIFORM,
+            // Lanes that load together from one address do so in one access.
             Op::Load(access) if access.space != Space::Local && !access.is_atomic() => plain,
             Op::ActiveMask => UNIFORM,
             Op::Ballot if self.is_uniform(inst.args[0]) => UNIFORM,
