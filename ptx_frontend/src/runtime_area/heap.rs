@@ -4,8 +4,10 @@
 const HEAP_MAP: usize = 16;
 const HEAP_START: usize = 24;
 const HEAP_GRANULES: usize = 32;
+const HEAP_HINTS: usize = 40;
 
 const GRANULE_BYTES: u64 = 16;
+const WORD_BYTES: u64 = 4;
 
 /// The device memory that `malloc` hands out.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +23,14 @@ impl Heap {
         Heap::zeroed_bytes(bytes) + Heap::granules(bytes) * GRANULE_BYTES
     }
 
-    /// The size of the map at the start, which has a bit for each granule.
+    /// The size of the map, the count of requests in progress, and the hints.
     pub fn zeroed_bytes(bytes: u64) -> u64 {
-        Heap::granules(bytes).div_ceil(8).next_multiple_of(256)
+        let levels = (8..32).step_by(4).map(|shift| (Heap::granules(bytes) >> shift) + 1);
+        (Heap::hints_offset(bytes) + levels.sum::<u64>() * WORD_BYTES).next_multiple_of(256)
+    }
+
+    fn hints_offset(bytes: u64) -> u64 {
+        (Heap::granules(bytes).div_ceil(32) + 1) * WORD_BYTES
     }
 
     /// Fills in the heap's part of the segment's header.
@@ -32,6 +39,7 @@ impl Heap {
             (HEAP_MAP, self.address),
             (HEAP_START, self.address + Heap::zeroed_bytes(self.bytes)),
             (HEAP_GRANULES, Heap::granules(self.bytes)),
+            (HEAP_HINTS, self.address + Heap::hints_offset(self.bytes)),
         ] {
             header[field..][..8].copy_from_slice(&value.to_le_bytes());
         }
