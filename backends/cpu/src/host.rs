@@ -21,15 +21,6 @@ pub fn processor_name() -> String {
     brand.as_ref().map_or("x86-64", |brand| brand.as_str().trim()).into()
 }
 
-/// The machine's memory, or the container's share of it.
-pub fn memory_bytes() -> u64 {
-    // SAFETY: these queries have no preconditions.
-    let installed =
-        unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) };
-    let share = std::fs::read_to_string("/sys/fs/cgroup/memory.max").unwrap_or_default();
-    (installed as u64).min(share.trim().parse().unwrap_or(u64::MAX))
-}
-
 /// Nanoseconds on a monotonic clock.
 pub extern "C" fn clock() -> u64 {
     static START: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);

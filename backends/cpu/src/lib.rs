@@ -7,6 +7,7 @@
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("the CPU back end runs on x86-64 Linux only");
 
+mod apart;
 mod batch;
 mod compiler;
 mod event;
@@ -21,6 +22,7 @@ mod settings;
 mod thread;
 mod transfer;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -31,9 +33,13 @@ use anywarp_device::{
 };
 use ptx_frontend::ir::{BlockShape, Program};
 
+pub use apart::spawn_apart;
+pub use guard::actions::{is_guarded, sigaction_behind_guard};
+pub use memory::sharing::keep_pages_still;
+
 use compiler::Compiler;
 use kernel::Kernel;
-use memory::Heap;
+use memory::{Heap, Room};
 use pool::Pool;
 use queue::CpuQueue;
 use settings::Settings;
@@ -48,6 +54,7 @@ pub struct CpuDevice {
     code_identity: String,
     perf_map: bool,
     heap: Heap,
+    room: Room,
     compiler: Compiler,
     pool: &'static Pool,
 }
@@ -61,7 +68,8 @@ impl CpuDevice {
 
         let settings = Settings::from_env()?;
         let target = settings.target;
-        let memory_bytes = host::memory_bytes().min(memory::arena_bytes() as u64);
+        let room = Room::new();
+        let memory_bytes = room.machine.total_bytes.min(memory::arena_bytes() as u64);
         let mut uuid = *b"anywarp-cpu-dev\0";
         uuid[15] = DEVICES.fetch_add(1, Ordering::Relaxed);
         Ok(CpuDevice {
@@ -79,6 +87,7 @@ impl CpuDevice {
             code_identity: format!("cpu {target:?}"),
             perf_map: settings.perf_map,
             heap: Heap::new(memory_bytes),
+            room,
             compiler: Compiler::new(compiler_folder, settings.compile_timeout, settings.cores),
             pool: POOL.get_or_init(|| Pool::new(settings.threads, settings.cores)),
         })
@@ -90,13 +99,27 @@ impl Device for CpuDevice {
         &self.info
     }
 
-    fn allocate(&self, bytes: u64, _: MemoryKind) -> Result<Address> {
-        self.heap.allocate(bytes).ok_or(Error::OutOfMemory(bytes))
+    fn allocate(&self, bytes: u64, kind: MemoryKind) -> Result<Address> {
+        self.heap.allocate(bytes, kind).ok_or(Error::OutOfMemory(bytes))
     }
 
     unsafe fn free(&self, address: Address) -> Result<()> {
         self.heap.free(address);
         Ok(())
+    }
+
+    fn free_bytes(&self, held: u64) -> u64 {
+        self.room.bytes(&self.heap).saturating_sub(held)
+    }
+
+    fn release_spare_memory(&self) {
+        self.heap.release_spare_memory();
+    }
+
+    fn move_into(&self, address: Address, file: &File) -> Result<()> {
+        guard::actions::retake();
+        memory::sharing::move_into(address as usize, file)
+            .map_err(|cause| Error::Limit(format!("cannot share memory: {cause}; free some")))
     }
 
     fn code_identity(&self) -> &str {

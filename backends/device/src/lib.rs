@@ -9,6 +9,7 @@ mod queue;
 mod sharing;
 
 use std::any::Any;
+use std::fs::File;
 use std::sync::Arc;
 
 use ptx_frontend::ir::{BlockShape, Program};
@@ -24,12 +25,20 @@ pub type Address = u64;
 pub trait Device: Any + Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
-    /// Memory that is aligned to at least 256 bytes, with unspecified contents.
+    /// Memory with unspecified contents. It is aligned to 512 bytes, and from 1 MiB on to 4096.
     fn allocate(&self, bytes: u64, kind: MemoryKind) -> Result<Address>;
 
     /// # Safety
     /// The address came from [`Device::allocate`] or [`Sharer::import`], and no queued work uses it.
     unsafe fn free(&self, address: Address) -> Result<()>;
+
+    /// What is left, beside other processes, for a caller that holds this much device memory.
+    fn free_bytes(&self, held: u64) -> u64 {
+        self.info().memory_bytes.saturating_sub(held)
+    }
+
+    /// Gives the system what was kept of freed memory.
+    fn release_spare_memory(&self) {}
 
     /// A device that [shares the host's memory](DeviceInfo::shares_host_memory) needs none.
     fn pager(&self) -> Option<&dyn Pager> {
@@ -39,6 +48,12 @@ pub trait Device: Any + Send + Sync {
     /// Nor does it need this to share memory with other processes.
     fn sharer(&self) -> Option<&dyn Sharer> {
         None
+    }
+
+    /// Such a device moves an allocation into a file, to the offset that equals its address. It
+    /// waits for no work, and loses no write that is made meanwhile.
+    fn move_into(&self, _address: Address, _file: &File) -> Result<()> {
+        Err(Error::Unsupported("this back end's memory cannot lie in a file".into()))
     }
 
     fn reach(&self, _peer: &dyn Device) -> Reach {
@@ -87,7 +102,7 @@ pub struct DeviceInfo {
     pub prefers_exact_shapes: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MemoryKind {
     /// The host reaches it only through copies.
     Device,

@@ -100,9 +100,9 @@ pub struct Allocation {
     pub after: String,
 }
 
+/// It keeps no file open, as a recorded program may close descriptors and reuse their numbers.
 pub struct Folder {
     path: PathBuf,
-    records: File,
 }
 
 impl Folder {
@@ -112,20 +112,21 @@ impl Folder {
             path.join(REQUEST_FILE),
             postcard::to_stdvec(request).map_err(io::Error::other)?,
         )?;
-        Ok(Folder { path: path.to_owned(), records: File::create(path.join(RECORDS_FILE))? })
+        File::create(path.join(RECORDS_FILE))?;
+        Ok(Folder { path: path.to_owned() })
     }
 
     /// The driver's side.
     pub fn open(path: &Path) -> io::Result<(Folder, Request)> {
         let request =
             postcard::from_bytes(&fs::read(path.join(REQUEST_FILE))?).map_err(io::Error::other)?;
-        let records = File::options().append(true).open(path.join(RECORDS_FILE))?;
-        Ok((Folder { path: path.to_owned(), records }, request))
+        Ok((Folder { path: std::path::absolute(path)? }, request))
     }
 
     pub fn append(&self, event: Event) -> io::Result<()> {
         let record = Record { process: std::process::id(), event };
-        (&self.records).write_all(&postcard::to_stdvec(&record).map_err(io::Error::other)?)
+        let mut records = File::options().append(true).open(self.path.join(RECORDS_FILE))?;
+        records.write_all(&postcard::to_stdvec(&record).map_err(io::Error::other)?)
     }
 
     pub fn records(&self) -> io::Result<Vec<Record>> {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, FromRawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -16,9 +16,10 @@ use super::process::Process;
 const QUOTED_BYTES: usize = 1000;
 
 pub struct Helper {
-    process: Process,
-    /// Its standard input and output.
+    /// Its standard input and output. It is closed first, for a host that has changed its user may
+    /// no longer send the process a signal.
     socket: UnixStream,
+    process: Process,
     /// Its standard error, which must not reach the host's.
     log: File,
     timeout: Duration,
@@ -27,17 +28,19 @@ pub struct Helper {
 impl Helper {
     pub fn start(program: &Path, timeout: Duration) -> io::Result<Helper> {
         let (socket, theirs) = UnixStream::pair()?;
-        // Copies are numbered from 3, so a host that has closed a standard stream cannot reach them.
-        let (socket, theirs, log) =
-            (socket.try_clone()?, theirs.try_clone()?, memory_file()?.try_clone()?);
+        let log = memory_file()?;
         socket.set_read_timeout(Some(timeout))?;
         socket.set_write_timeout(Some(timeout))?;
         let process = Process::spawn(program, [theirs.as_fd(), theirs.as_fd(), log.as_fd()])?;
         Ok(Helper { process, socket, log, timeout })
     }
 
-    pub fn if_running(mut self) -> Option<Helper> {
-        self.process.is_running().then_some(self)
+    /// The socket of an idle helper has nothing to say, unless it is closed.
+    pub fn if_running(self) -> Option<Helper> {
+        let mut socket =
+            libc::pollfd { fd: self.socket.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the pointer is to a local.
+        (unsafe { libc::poll(&raw mut socket, 1, 0) } == 0).then_some(self)
     }
 
     /// A helper that fails is ended, and the error says what became of it.

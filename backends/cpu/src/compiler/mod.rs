@@ -1,7 +1,8 @@
 //! The client of `anywarp-cpu-compiler`.
 //!
-//! Each helper process belongs to a keeper thread, which starts it, talks to it and reaps it. The
-//! system kills a helper when its keeper ends, so none outlives the host. Both go when idle.
+//! Each helper process belongs to a keeper thread, which starts it, talks to it and reaps it, by
+//! descriptors that the host cannot reach. The system kills a helper when its keeper ends, so none
+//! outlives the host. Both go when idle.
 
 mod helper;
 mod process;
@@ -15,13 +16,12 @@ use anywarp_cpu_abi::{CompileError, CompiledKernel, Reply, Request};
 use anywarp_device::{Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::thread;
+use crate::spawn_apart;
 use helper::Helper;
 
 const PROGRAM: &str = "anywarp-cpu-compiler";
 /// How long a helper stays without a request.
 const LINGER: Duration = Duration::from_secs(2);
-const KEEPER_STACK_BYTES: usize = 2 << 20;
 
 pub struct Compiler(Arc<Shared>);
 
@@ -75,7 +75,7 @@ impl Compiler {
         let mut state = self.0.state.lock();
         if state.keepers <= state.busy + state.orders.len() && state.keepers < self.0.max_helpers {
             let shared = self.0.clone();
-            match thread::spawn("anywarp-keeper", KEEPER_STACK_BYTES, &[], move || shared.keep()) {
+            match spawn_apart("anywarp-keeper", move || shared.keep()) {
                 Ok(()) => state.keepers += 1,
                 Err(error) if state.keepers == 0 => {
                     return Err(format!("cannot start a thread: {error}"));

@@ -1,9 +1,16 @@
-//! A child process that takes nothing from the host program and dies with its thread.
+//! A process that takes nothing from the host program, is not its child, and dies with its thread.
 //!
-//! `std::process::Command` could arrange that only after a `fork`, which would run the host's fork
-//! handlers and write-protect all of its memory. This child borrows that memory until it executes.
+//! A child that is made with no exit signal is hidden from `wait` and raises no `SIGCHLD`, but only
+//! until it executes a program. So such a child, the minder, stays in between and is the program's
+//! parent. Leaving the program an orphan would not do: in a container the host is often the very
+//! process that inherits orphans.
+//!
+//! Both borrow the host's memory. A `fork` would run the host's fork handlers and write-protect all
+//! of it. So they neither allocate nor lock, and call the system directly where a sanitizer would
+//! step in.
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::io::Read;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
@@ -11,27 +18,33 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::{env, io, ptr};
 
+use libc::{SIGCHLD, SIGKILL, SIGTERM, syscall};
+
+use crate::apart::closefrom;
 use crate::memory::{Access, Mapping};
 
-const CHILD_STACK_BYTES: usize = 64 << 10;
+const STACK_BYTES: usize = 64 << 10;
 const LAST_SIGNAL: c_int = 64;
-
-unsafe extern "C" {
-    fn closefrom(lowest: c_int);
-}
+const SIGNAL_SET_BYTES: usize = 8;
+/// The descriptor on which the program's process number is reported, or an error's negated code.
+const REPORTS: c_int = 3;
+/// The minder passes on a signal that ended the program as a shell does, by adding this.
+const SIGNALLED: c_int = 128;
+const NOWHERE: *mut c_void = ptr::null_mut();
 
 pub struct Process {
-    /// Gone once the process is reaped, by us or by the host, for the number may then be reused.
-    pid: Option<libc::pid_t>,
-    status: Option<ExitStatus>,
+    /// Gone once it is reaped, for the number may then be reused.
+    minder: Option<libc::pid_t>,
+    _stacks: Mapping,
 }
 
 struct Plan {
     arguments: [*const c_char; 2],
     environment: Vec<*const c_char>,
-    streams: [c_int; 3],
+    /// The standard streams, and then [`REPORTS`].
+    descriptors: [c_int; 4],
     parent: libc::pid_t,
-    errno: c_int,
+    program_stack: usize,
 }
 
 impl Process {
@@ -43,56 +56,49 @@ impl Process {
             .filter(|(name, _)| !name.as_bytes().starts_with(b"LD_"))
             .map(|(name, value)| CString::new([name.as_bytes(), value.as_bytes()].join(&b'=')))
             .collect::<Result<_, _>>()?;
+        let stacks = Mapping::new(2 * STACK_BYTES, Access::Data)?;
+        let (mut reports, reporter) = io::pipe()?;
+        let [input, output, errors] = streams.map(|stream| stream.as_raw_fd());
         let mut plan = Plan {
             arguments: [program.as_ptr(), ptr::null()],
             environment: variables.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect(),
-            streams: streams.map(|stream| stream.as_raw_fd()),
+            descriptors: [input, output, errors, reporter.as_raw_fd()],
             parent: std::process::id() as libc::pid_t,
-            errno: 0,
+            program_stack: stacks.start() + STACK_BYTES,
         };
-        let stack = Mapping::new(CHILD_STACK_BYTES, Access::Data)?;
-        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-        // SAFETY: this thread is suspended for as long as the child uses the stack and the plan.
-        let pid = unsafe {
-            libc::clone(child, stack.range().end as *mut _, flags, (&raw mut plan).cast())
-        };
-        if pid < 0 {
-            return Err(io::Error::last_os_error());
+        let (stack, plan) = (stacks.range().end as *mut _, (&raw mut plan).cast());
+        // SAFETY: the stack lasts until the minder is reaped, and the plan until the reports end.
+        let start =
+            |flags| Some(unsafe { libc::clone(mind, stack, flags, plan) }).filter(|&it| it > 0);
+        // Emulators make only ordinary children. QEMU refuses any other, and Valgrind aborts.
+        let is_valgrind = env::var("LD_PRELOAD").is_ok_and(|list| list.contains("vgpreload"));
+        let hidden = if is_valgrind { None } else { start(libc::CLONE_VM) };
+        let minder = hidden.or_else(|| start(SIGCHLD)).ok_or_else(io::Error::last_os_error)?;
+        let process = Process { minder: Some(minder), _stacks: stacks };
+
+        drop(reporter);
+        let mut reported = Vec::new();
+        reports.read_to_end(&mut reported)?;
+        match reported.first_chunk().map_or(-libc::ECHILD, |&bytes| c_int::from_ne_bytes(bytes)) {
+            code @ ..0 => Err(io::Error::from_raw_os_error(-code)),
+            pid => {
+                // If a compile takes the machine's last memory, the system ends it and not the host.
+                _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
+                Ok(process)
+            }
         }
-        let process = Process { pid: Some(pid), status: None };
-        if plan.errno != 0 {
-            return Err(io::Error::from_raw_os_error(plan.errno));
-        }
-        // If a compile takes the machine's last memory, the system ends it rather than the host.
-        _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
-        Ok(process)
     }
 
-    pub fn is_running(&mut self) -> bool {
-        self.reap(libc::WNOHANG);
-        self.pid.is_some()
-    }
-
-    /// Kills the process if need be. The status is unknown if the host has taken it.
+    /// Kills the program if need be.
     pub fn end(&mut self) -> Option<ExitStatus> {
-        self.reap(libc::WNOHANG);
-        if let Some(pid) = self.pid {
-            // SAFETY: the number is that of our own child.
-            unsafe { libc::kill(pid, libc::SIGKILL) };
-            self.reap(0);
-        }
-        self.status
-    }
-
-    fn reap(&mut self, options: c_int) {
-        let Some(pid) = self.pid else { return };
-        let mut status = 0;
-        // SAFETY: the pointer is to a local.
-        let reaped = unsafe { libc::waitpid(pid, &raw mut status, options) };
-        if reaped != 0 {
-            self.pid = None;
-            self.status = (reaped == pid).then(|| ExitStatus::from_raw(status));
-        }
+        let (minder, mut status) = (self.minder.take()?, 0);
+        // SAFETY: the number is that of our own child, and the pointer is to a local.
+        let reaped = unsafe {
+            libc::kill(minder, SIGTERM);
+            libc::waitpid(minder, &raw mut status, libc::__WALL)
+        };
+        let signal = Some(libc::WEXITSTATUS(status) - SIGNALLED).filter(|&signal| signal > 0);
+        (reaped == minder).then(|| ExitStatus::from_raw(signal.unwrap_or(status)))
     }
 }
 
@@ -102,31 +108,83 @@ impl Drop for Process {
     }
 }
 
-/// Shares the host's memory, so it neither allocates nor locks. It makes system calls directly
-/// where a sanitizer would otherwise step in.
-extern "C" fn child(plan: *mut c_void) -> c_int {
-    // SAFETY: the plan and all that it points to are live, and nothing else uses them meanwhile.
+/// Starts the program, and ends with it. `SIGTERM` tells it to kill the program.
+extern "C" fn mind(plan: *mut c_void) -> c_int {
+    // SAFETY: the plan and all that it points to are ours until the reports are closed.
     unsafe {
         let plan = &mut *plan.cast::<Plan>();
-        libc::syscall(libc::SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-        if libc::getppid() != plan.parent {
+        if !die_with(plan.parent) {
             return 1;
         }
         // A Ctrl-C that the host survives must not end its compiler.
         libc::setpgid(0, 0);
-        for (number, stream) in plan.streams.into_iter().enumerate() {
-            libc::syscall(libc::SYS_dup2, stream, number);
+        for (number, descriptor) in plan.descriptors.into_iter().enumerate() {
+            syscall(libc::SYS_dup2, descriptor, number);
         }
-        closefrom(3);
-        // To the system, zeros are the default action, and the empty set.
-        let (zeros, nowhere) = ([0u64; 4], ptr::null_mut::<c_void>());
+        syscall(libc::SYS_fcntl, REPORTS, libc::F_SETFD, libc::FD_CLOEXEC);
+        closefrom(REPORTS + 1);
+        let default_action = [libc::SIG_DFL, libc::SA_NOCLDSTOP as usize, 0, 0];
         for signal in 1..=LAST_SIGNAL {
-            libc::syscall(libc::SYS_rt_sigaction, signal, zeros.as_ptr(), nowhere, 8usize);
+            syscall(
+                libc::SYS_rt_sigaction,
+                signal,
+                default_action.as_ptr(),
+                NOWHERE,
+                SIGNAL_SET_BYTES,
+            );
         }
-        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, zeros.as_ptr(), nowhere, 8usize);
-        let (arguments, environment) = (plan.arguments.as_ptr(), plan.environment.as_ptr());
-        libc::syscall(libc::SYS_execve, plan.arguments[0], arguments, environment);
-        plan.errno = *libc::__errno_location();
-        1
+
+        plan.parent = libc::getpid();
+        let (stack, flags) = (plan.program_stack, libc::CLONE_VM | libc::CLONE_VFORK | SIGCHLD);
+        let program = libc::clone(execute, stack as *mut _, flags, ptr::from_mut(plan).cast());
+        if program < 0 {
+            return report_failure();
+        }
+        report(program);
+        closefrom(0);
+
+        let (awaited, mut status) = (1_u64 << (SIGCHLD - 1) | 1 << (SIGTERM - 1), 0);
+        let wait = libc::SYS_rt_sigtimedwait;
+        while syscall(wait, &raw const awaited, NOWHERE, NOWHERE, SIGNAL_SET_BYTES) < 0 {}
+        syscall(libc::SYS_kill, program, SIGKILL);
+        syscall(libc::SYS_wait4, program, &raw mut status, 0, NOWHERE);
+        match libc::WIFSIGNALED(status) {
+            true => SIGNALLED + libc::WTERMSIG(status),
+            false => libc::WEXITSTATUS(status),
+        }
     }
+}
+
+extern "C" fn execute(plan: *mut c_void) -> c_int {
+    // SAFETY: the plan is live, and the minder is suspended.
+    unsafe {
+        let (plan, no_signals) = (&*plan.cast::<Plan>(), 0_u64);
+        if die_with(plan.parent) {
+            let (mask, how) = (&raw const no_signals, libc::SIG_SETMASK);
+            syscall(libc::SYS_rt_sigprocmask, how, mask, NOWHERE, SIGNAL_SET_BYTES);
+            let (arguments, environment) = (plan.arguments.as_ptr(), plan.environment.as_ptr());
+            syscall(libc::SYS_execve, plan.arguments[0], arguments, environment);
+        }
+    }
+    report_failure()
+}
+
+/// Tells whether the parent is still there.
+fn die_with(parent: libc::pid_t) -> bool {
+    // SAFETY: neither call touches memory.
+    unsafe {
+        syscall(libc::SYS_prctl, libc::PR_SET_PDEATHSIG, SIGKILL);
+        libc::getppid() == parent
+    }
+}
+
+fn report(number: c_int) {
+    // SAFETY: the pointer is to a local of that size.
+    unsafe { syscall(libc::SYS_write, REPORTS, &raw const number, size_of_val(&number)) };
+}
+
+/// Gives the status to exit with.
+fn report_failure() -> c_int {
+    report(-io::Error::last_os_error().raw_os_error().unwrap_or(libc::ECHILD));
+    1
 }

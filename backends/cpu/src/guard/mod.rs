@@ -4,6 +4,7 @@
 //! in [`leave`] with that stack, as if the kernel had returned. Only the kernel's own frame is
 //! skipped, never one of Rust's.
 
+pub mod actions;
 mod operand;
 mod signals;
 

@@ -1,23 +1,24 @@
 //! The process's one reservation of addresses, and the regions that are cut from it.
 
+use std::fs::File;
+use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use anywarp_device::MemoryKind;
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
 
-use super::{Access, Mapping};
+use super::{Access, Mapping, PAGE};
 
 const ARENA_BYTES: usize = 8 << 40;
-const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// Usable bytes on both sides of a region's data. Masked vector loads reach there, and so do the
 /// small overruns that go unnoticed on a GPU.
 const SLACK: usize = 64 << 10;
-/// Regions start at different multiples of this, so that equal indices of large arrays fall into
-/// different cache sets. It is a multiple of 512, the alignment that textures need.
-const STAGGER: usize = PAGE + 512;
+/// Regions start at different pages, so that equal indices of large arrays fall into different sets
+/// of the outer caches. None starts within a page, as programs count on that for large allocations.
 const STAGGERS: usize = 16;
 
 struct Arena {
@@ -52,33 +53,34 @@ pub fn contains(address: usize) -> bool {
     ARENA.as_ref().is_some_and(|arena| arena.mapping.range().contains(&address))
 }
 
-/// Gives back the whole pages within part of a region. They stay accessible.
-pub fn release_pages(part: Range<usize>) {
-    let pages = part.start.next_multiple_of(PAGE)..part.end / PAGE * PAGE;
-    if let Some(arena) = ARENA.as_ref().filter(|_| !pages.is_empty()) {
-        arena.mapping.release(pages);
-    }
-}
-
-/// Accessible memory between two gaps.
+/// Accessible memory between two gaps. It starts out as [`MemoryKind::Device`].
 pub struct Region {
     arena: &'static Arena,
     /// The pages and the gap after them.
     claim: Range<usize>,
     pages: Range<usize>,
     start: usize,
+    kind: MemoryKind,
+    /// Whether any of its pages are a file's, or about to be.
+    is_shared: AtomicBool,
+    /// How many are, from the first on.
+    pub moved_bytes: Mutex<usize>,
 }
 
 impl Region {
     pub fn new(bytes: usize) -> Option<Region> {
         static REGIONS: AtomicUsize = AtomicUsize::new(0);
         let arena = ARENA.as_ref().filter(|_| bytes < ARENA_BYTES)?;
-        let offset = SLACK + REGIONS.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER;
+        let offset = SLACK + REGIONS.fetch_add(1, Ordering::Relaxed) % STAGGERS * PAGE;
         let length = (offset + bytes + SLACK).next_multiple_of(PAGE);
         let align = if bytes >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
         let claim = arena.free.lock().allocate_range(align + length + arena.gap).ok()?;
         let first = claim.start.next_multiple_of(align);
-        let region = Region { arena, claim, pages: first..first + length, start: first + offset };
+        let (pages, start) = (first..first + length, first + offset);
+        let (is_shared, moved_bytes) = Default::default();
+        let kind = MemoryKind::Device;
+        let mut region = Region { arena, claim, pages, start, kind, is_shared, moved_bytes };
+        region.set_kind(kind);
         region.set_access(Access::Data).then_some(region)
     }
 
@@ -90,19 +92,73 @@ impl Region {
         self.pages.end - SLACK - self.start
     }
 
+    /// With the slack.
+    pub fn pages(&self) -> Range<usize> {
+        self.pages.clone()
+    }
+
+    /// Huge pages make the first touch many times cheaper.
     pub fn prefer_huge_pages(&self) {
-        self.arena.mapping.prefer_huge_pages(self.pages.clone());
+        self.arena.mapping.advise(self.pages(), libc::MADV_HUGEPAGE);
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
+    /// A forked child gets only pinned memory, which is the host's own. Were it to get the rest,
+    /// each page that a kernel then wrote would be copied, and the child be left with the old one.
+    pub fn set_kind(&mut self, kind: MemoryKind) {
+        self.kind = kind;
+        let advice = if kind == MemoryKind::Host { libc::MADV_DOFORK } else { libc::MADV_DONTFORK };
+        self.arena.mapping.advise(self.pages(), advice);
+    }
+
+    /// Gives back the whole pages within a part. They stay accessible.
+    pub fn release(&self, part: Range<usize>) {
+        let pages = part.start.next_multiple_of(PAGE)..part.end / PAGE * PAGE;
+        if !pages.is_empty() {
+            let advice = if self.is_shared() { libc::MADV_REMOVE } else { libc::MADV_DONTNEED };
+            self.arena.mapping.advise(pages, advice);
+        }
+    }
+
+    /// Not counting a file's pages.
+    pub fn resident_bytes(&self) -> usize {
+        if self.is_shared() { 0 } else { self.arena.mapping.resident_bytes(self.pages()) }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared.load(Ordering::Acquire)
+    }
+
+    /// Puts a file's pages in the place of some. While `fill` runs, those can only be read.
+    pub fn replace(
+        &self,
+        pages: Range<usize>,
+        file: &File,
+        fill: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mapping = &self.arena.mapping;
+        self.is_shared.store(true, Ordering::Release);
+        mapping.protect(pages.clone(), Access::Read)?;
+        let replaced = fill().and_then(|()| mapping.back_with(pages.clone(), file));
+        mapping.advise(pages.clone(), libc::MADV_DONTFORK);
+        replaced.or_else(|error| mapping.protect(pages, Access::Data).and(Err(error)))
     }
 
     /// Keeps the contents, and tells whether the system agreed.
     pub fn set_access(&self, access: Access) -> bool {
-        self.arena.mapping.protect(self.pages.clone(), access).is_ok()
+        self.arena.mapping.protect(self.pages(), access).is_ok()
     }
 }
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if self.arena.mapping.discard(self.pages.clone()).is_ok() {
+        if self.is_shared() {
+            self.release(self.pages());
+        }
+        if self.arena.mapping.discard(self.pages()).is_ok() {
             self.arena.free.lock().free_range(self.claim.clone());
         }
     }

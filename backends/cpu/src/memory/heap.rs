@@ -1,23 +1,19 @@
-//! One device's allocations. A large one has a region to itself. Small ones share, as they do on a
-//! GPU, because the system limits the number of regions.
+//! One device's allocations. A large one has a region to itself, and a small one is a cell.
 
 use std::collections::VecDeque;
 
-use anywarp_device::Address;
+use anywarp_device::{Address, MemoryKind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::live::LiveRegion;
-use super::{Access, Region, arena};
+use super::cells::{Cell, Cells, Class, LARGEST_CELL};
+use super::live::{self, LiveRegion};
+use super::{Access, Region};
 
-const SMALLEST_CELL: usize = 512;
-const LARGEST_CELL: usize = 1 << 20;
-const SLAB_BYTES: usize = 4 << 20;
 /// Programs free and allocate the same sizes in a loop, and fresh pages cost more than most
 /// kernels. So some freed regions keep their pages, though not their access.
 const KEPT_REGIONS: usize = 16;
 const KEPT_BYTES: usize = 256 << 20;
-const WARM_CELL_BYTES: usize = 64 << 20;
 
 pub struct Heap {
     capacity: u64,
@@ -27,27 +23,16 @@ pub struct Heap {
 #[derive(Default)]
 struct State {
     used: u64,
-    live: FxHashMap<Address, Allocation>,
-    /// By cell size.
-    free_cells: FxHashMap<usize, FreeCells>,
-    /// The size of all warm cells.
-    warm_bytes: usize,
-    slabs: Vec<LiveRegion>,
+    /// With the size of each.
+    live: FxHashMap<Address, (u64, Place)>,
+    cells: Cells,
     /// The oldest first.
     kept: VecDeque<Region>,
 }
 
-#[derive(Default)]
-struct FreeCells {
-    /// Those that still have their pages.
-    warm: Vec<usize>,
-    cold: Vec<usize>,
-}
-
-struct Allocation {
-    bytes: usize,
-    /// A cell has none.
-    region: Option<LiveRegion>,
+enum Place {
+    Cell(Cell),
+    Region(LiveRegion),
 }
 
 impl Heap {
@@ -55,72 +40,63 @@ impl Heap {
         Heap { capacity, state: Mutex::default() }
     }
 
-    pub fn allocate(&self, bytes: u64) -> Option<Address> {
+    pub fn allocate(&self, bytes: u64, kind: MemoryKind) -> Option<Address> {
         let mut state = self.state.lock();
         let used = state.used.checked_add(bytes).filter(|&used| used <= self.capacity)?;
-        let bytes = bytes as usize;
-        let (start, region) = if bytes <= LARGEST_CELL {
-            (state.take_cell(cell_size(bytes))?, None)
-        } else {
-            let region = state.take_kept(bytes).or_else(|| state.new_region(bytes))?;
-            region.prefer_huge_pages();
-            (region.start(), Some(LiveRegion::new(region)))
+        let (start, place) = match bytes as usize {
+            bytes @ ..=LARGEST_CELL => state.take_cell(Class::of(bytes, kind))?,
+            bytes => state.take_region(bytes, kind)?,
         };
         state.used = used;
-        state.live.insert(start as Address, Allocation { bytes, region });
+        state.live.insert(start as Address, (bytes, place));
         Some(start as Address)
     }
 
     pub fn free(&self, address: Address) {
         let mut state = self.state.lock();
-        let Some(Allocation { bytes, region }) = state.live.remove(&address) else { return };
-        state.used -= bytes as u64;
-        match region.map(LiveRegion::retire) {
-            Some(Some(region)) => state.keep(region),
-            Some(None) => {}
-            None => state.free_cell(address as usize, cell_size(bytes)),
+        let Some((bytes, place)) = state.live.remove(&address) else { return };
+        state.used -= bytes;
+        match place {
+            Place::Cell(cell) => state.cells.free(cell),
+            Place::Region(region) => region.retire().into_iter().for_each(|it| state.keep(it)),
         }
     }
-}
 
-/// Cells of a page or more are a little longer than a power of two, to spread them over the caches.
-fn cell_size(bytes: usize) -> usize {
-    let size = bytes.next_power_of_two().max(SMALLEST_CELL);
-    if size < 4096 { size } else { size + SMALLEST_CELL }
+    pub fn release_spare_memory(&self) {
+        self.state.lock().release_spare_memory();
+    }
+
+    /// How much of the machine's memory is in [`MemoryKind::Device`] allocations, or kept for them.
+    pub fn resident_bytes(&self) -> u64 {
+        let live = live::regions().into_iter().filter(|it| it.kind() == MemoryKind::Device);
+        let kept: usize = self.state.lock().kept.iter().map(Region::resident_bytes).sum();
+        (kept + live.map(|region| region.resident_bytes()).sum::<usize>()) as u64
+    }
 }
 
 impl State {
-    fn take_cell(&mut self, size: usize) -> Option<usize> {
-        let free = self.free_cells.entry(size).or_default();
-        if let Some(start) = free.warm.pop() {
-            self.warm_bytes -= size;
-            return Some(start);
-        }
-        if free.cold.is_empty() {
-            let cells = (SLAB_BYTES / size).min(1024);
-            let slab = self.new_region(cells * size)?;
-            let starts = (0..cells).rev().map(|cell| slab.start() + cell * size);
-            self.free_cells.entry(size).or_default().cold.extend(starts);
-            self.slabs.push(LiveRegion::new(slab));
-        }
-        self.free_cells.get_mut(&size)?.cold.pop()
+    fn take_cell(&mut self, class: Class) -> Option<(usize, Place)> {
+        let (start, cell) = self.cells.take(class).or_else(|| {
+            let region = self.new_region(class.slab_bytes())?;
+            self.cells.add_slab(class, region);
+            self.cells.take(class)
+        })?;
+        Some((start, Place::Cell(cell)))
     }
 
-    /// Slabs stay, so without a bound their free cells could hold memory that is counted as free.
-    fn free_cell(&mut self, start: usize, size: usize) {
-        let free = self.free_cells.entry(size).or_default();
-        if self.warm_bytes + size <= WARM_CELL_BYTES {
-            self.warm_bytes += size;
-            free.warm.push(start);
-        } else {
-            arena::release_pages(start..start + size);
-            free.cold.push(start);
+    fn take_region(&mut self, bytes: usize, kind: MemoryKind) -> Option<(usize, Place)> {
+        let kept = self.take_kept(bytes);
+        let mut region =
+            kept.or_else(|| self.new_region(bytes).inspect(Region::prefer_huge_pages))?;
+        if region.kind() != kind {
+            region.set_kind(kind);
         }
+        Some((region.start(), Place::Region(LiveRegion::new(region))))
     }
 
     fn new_region(&mut self, bytes: usize) -> Option<Region> {
         Region::new(bytes).or_else(|| {
-            self.kept.clear();
+            self.release_spare_memory();
             Region::new(bytes)
         })
     }
@@ -131,8 +107,12 @@ impl State {
         region.set_access(Access::Data).then_some(region)
     }
 
-    fn keep(&mut self, region: Region) {
-        if region.capacity() <= KEPT_BYTES && region.set_access(Access::None) {
+    fn keep(&mut self, mut region: Region) {
+        if region.capacity() <= KEPT_BYTES && !region.is_shared() && region.set_access(Access::None)
+        {
+            if region.kind() == MemoryKind::Host {
+                region.set_kind(MemoryKind::Device);
+            }
             self.kept.push_back(region);
         }
         while self.kept.len() > KEPT_REGIONS
@@ -140,5 +120,11 @@ impl State {
         {
             self.kept.pop_front();
         }
+    }
+
+    fn release_spare_memory(&mut self) {
+        self.kept.clear();
+        self.cells.release_free_pages();
+        self.live.shrink_to_fit();
     }
 }

@@ -2,6 +2,7 @@
 //! name no other part of the arena, and they keep their regions until they are done.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use anywarp_device::{Address, Error, Fault, Result};
@@ -9,7 +10,7 @@ use parking_lot::RwLock;
 
 use super::{Region, arena};
 
-/// By their starts.
+/// By their first pages.
 static LIVE: RwLock<BTreeMap<usize, Weak<Region>>> = RwLock::new(BTreeMap::new());
 
 /// A region that copies and fills may use.
@@ -23,7 +24,7 @@ pub struct Hold {
 impl LiveRegion {
     pub fn new(region: Region) -> LiveRegion {
         let region = Arc::new(region);
-        LIVE.write().insert(region.start(), Arc::downgrade(&region));
+        LIVE.write().insert(region.pages().start, Arc::downgrade(&region));
         LiveRegion(region)
     }
 
@@ -35,9 +36,27 @@ impl LiveRegion {
     }
 }
 
+impl Deref for LiveRegion {
+    type Target = Region;
+
+    fn deref(&self) -> &Region {
+        &self.0
+    }
+}
+
+pub fn regions() -> Vec<Arc<Region>> {
+    LIVE.read().values().filter_map(Weak::upgrade).collect()
+}
+
+/// The region with this address among its pages.
+pub fn region_at(address: usize) -> Option<Arc<Region>> {
+    let nearest = LIVE.read().range(..=address).next_back().and_then(|(_, it)| it.upgrade());
+    nearest.filter(|region| region.pages().contains(&address))
+}
+
 impl Drop for LiveRegion {
     fn drop(&mut self) {
-        LIVE.write().remove(&self.0.start());
+        LIVE.write().remove(&self.0.pages().start);
     }
 }
 
@@ -47,9 +66,9 @@ impl Hold {
         if bytes == 0 || !arena::contains(start) {
             return Ok(Hold { _region: None });
         }
-        let nearest = LIVE.read().range(..=start).next_back().and_then(|(_, it)| it.upgrade());
         let end = start.saturating_add(bytes as usize);
-        match nearest.filter(|region| end - region.start() <= region.capacity()) {
+        let holds = |it: &Arc<Region>| start >= it.start() && end - it.start() <= it.capacity();
+        match region_at(start).filter(holds) {
             Some(region) => Ok(Hold { _region: Some(region) }),
             None => Err(Error::Fault {
                 fault: Fault::IllegalAddress,

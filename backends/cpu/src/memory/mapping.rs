@@ -1,11 +1,16 @@
 //! Anonymous memory, straight from the system.
 
+use std::fs::File;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::{io, ptr};
+
+pub const PAGE: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Access {
     None,
+    Read,
     Data,
     Code,
 }
@@ -14,6 +19,7 @@ impl Access {
     fn flags(self) -> libc::c_int {
         match self {
             Access::None => libc::PROT_NONE,
+            Access::Read => libc::PROT_READ,
             Access::Data => libc::PROT_READ | libc::PROT_WRITE,
             Access::Code => libc::PROT_READ | libc::PROT_EXEC,
         }
@@ -46,16 +52,25 @@ impl Mapping {
         check(unsafe { libc::mprotect(self.locate(&part), part.len(), access.flags()) } == 0)
     }
 
-    /// Asks for huge pages, which make the first touch many times cheaper. The system may decline.
-    pub fn prefer_huge_pages(&self, part: Range<usize>) {
-        // SAFETY: the advice changes no contents.
-        unsafe { libc::madvise(self.locate(&part), part.len(), libc::MADV_HUGEPAGE) };
+    /// The system may decline advice.
+    pub fn advise(&self, part: Range<usize>, advice: libc::c_int) {
+        // SAFETY: the pages are this mapping's.
+        unsafe { libc::madvise(self.locate(&part), part.len(), advice) };
     }
 
-    /// Gives the pages back. Their addresses then read as zeros.
-    pub fn release(&self, part: Range<usize>) {
+    pub fn resident_bytes(&self, part: Range<usize>) -> usize {
+        let mut pages = vec![0_u8; part.len().div_ceil(PAGE)];
+        // SAFETY: there is a byte for each page.
+        unsafe { libc::mincore(self.locate(&part), part.len(), pages.as_mut_ptr()) };
+        pages.into_iter().filter(|state| state & 1 != 0).count() * PAGE
+    }
+
+    /// Replaces the pages, in one step, with those of a file at the offset that equals their address.
+    pub fn back_with(&self, part: Range<usize>, file: &File) -> io::Result<()> {
+        let (start, access) = (self.locate(&part), Access::Data.flags());
+        let (flags, file) = (libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd());
         // SAFETY: the pages are this mapping's.
-        unsafe { libc::madvise(self.locate(&part), part.len(), libc::MADV_DONTNEED) };
+        check(unsafe { libc::mmap(start, part.len(), access, flags, file, start as i64) } == start)
     }
 
     /// Gives the pages back, and leaves their addresses reserved and inaccessible.

@@ -2,9 +2,13 @@
 //! instead of reaching the host's data.
 
 mod arena;
+mod cells;
 mod heap;
 mod live;
+mod machine;
 mod mapping;
+mod room;
+pub mod sharing;
 
 use anywarp_device::{Error, Result};
 
@@ -12,8 +16,10 @@ pub use arena::arena_bytes;
 pub use heap::Heap;
 pub use live::Hold;
 pub use mapping::{Access, Mapping};
+pub use room::Room;
 
 use arena::Region;
+use mapping::PAGE;
 
 /// A worker's scratch memory, which grows on demand.
 #[derive(Default)]

@@ -114,7 +114,7 @@ fn a_compiler_killed_while_idle_is_replaced_whatever_the_host_does_with_sigchld(
         unsafe { libc::signal(libc::SIGCHLD, action) };
         bench.failure_of("exit 1");
         bench.compiles();
-        // SAFETY: the process is this test's own child.
+        // SAFETY: the process is this test's own compiler.
         unsafe { libc::kill(bench.pid(), libc::SIGKILL) };
         assert!(eventually(|| has_ended(bench.pid())));
     }
@@ -155,5 +155,7 @@ fn a_hung_compiler_dies_with_its_host() {
     fs::remove_dir(record.parent().unwrap()).unwrap();
     let record = std::env::var("ANYWARP_TEST_RECORD").unwrap();
     let bench = Bench::new(TempDir::new_in(Path::new(&record).parent().unwrap()).unwrap());
-    bench.failure_of("cp pid \"$ANYWARP_TEST_RECORD\"; kill -KILL $PPID; exec sleep 600");
+    let host = std::process::id();
+    bench
+        .failure_of(&format!("cp pid \"$ANYWARP_TEST_RECORD\"; kill -KILL {host}; exec sleep 600"));
 }

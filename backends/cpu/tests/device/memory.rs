@@ -25,11 +25,13 @@ fn allocations_are_aligned_usable_and_apart() {
 }
 
 #[test]
-fn large_arrays_start_in_different_cache_sets() {
+fn large_arrays_start_at_pages_and_in_different_cache_sets() {
     if is_alone(&[]) {
         let device = device();
-        let offsets = (0..8).map(|_| device.allocate(4 << 20, MemoryKind::Device).unwrap() % 4096);
-        assert_eq!(std::collections::BTreeSet::from_iter(offsets).len(), 8);
+        let start = |bytes| device.allocate(bytes, MemoryKind::Device).unwrap();
+        let offsets = std::collections::BTreeSet::from_iter((0..8).map(|_| start(4 << 20) % 65536));
+        assert_eq!(offsets.len(), 8);
+        assert!(offsets.into_iter().chain([1 << 20; 8].map(start)).all(|at| at % 4096 == 0));
     }
 }
 
@@ -65,16 +67,27 @@ fn freed_small_allocations_give_their_pages_back() {
     if !is_alone(&[]) {
         return;
     }
-    let device = device();
-    let all = Vec::from_iter((0..200).map(|_| device.allocate(MIB, MemoryKind::Device).unwrap()));
-    // SAFETY: the memory is ours, and nothing uses what is freed.
-    unsafe {
-        all.iter().for_each(|&address| (address as *mut u8).write_bytes(1, MIB as usize));
-        all[..199].iter().for_each(|&address| device.free(address).unwrap());
-        let survivor = std::slice::from_raw_parts(all[199] as *const u8, MIB as usize);
-        assert!(survivor.iter().all(|&byte| byte == 1));
+    let resident = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        field(&status, "RssAnon").trim_end_matches(" kB").parse::<u64>().unwrap() << 10
+    };
+    let (device, before) = (device(), resident());
+    for bytes in [MIB, 2048] {
+        let allocate = |_| device.allocate(bytes, MemoryKind::Device).unwrap();
+        let all = Vec::from_iter((0..100 * MIB / bytes).map(allocate));
+        let survivors = || all.iter().step_by(97);
+        // SAFETY: the memory is ours, and nothing uses what is freed.
+        unsafe {
+            all.iter().for_each(|&address| (address as *mut u8).write_bytes(1, bytes as usize));
+            all.chunks(97).flat_map(|it| &it[1..]).for_each(|&it| device.free(it).unwrap());
+            assert!(resident() < before + 50 * MIB);
+            device.release_spare_memory();
+            assert!(resident() < before + 10 * MIB);
+            for &address in survivors() {
+                let survivor = std::slice::from_raw_parts(address as *const u8, bytes as usize);
+                assert!(survivor.iter().all(|&byte| byte == 1));
+                device.free(address).unwrap();
+            }
+        }
     }
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let resident_kib: u64 = field(&status, "RssAnon").trim_end_matches(" kB").parse().unwrap();
-    assert!(resident_kib << 10 < 100 * MIB, "{resident_kib} KiB");
 }

@@ -4,6 +4,7 @@ use anywarp_device::MemoryKind;
 
 use super::prelude::*;
 use super::virtual_memory::{check_handle_type, give_descriptor, take_descriptor};
+use crate::core::kept_file::KeptFile;
 use crate::core::memory::{self, Origin};
 use crate::core::pool::{Pool, Sharing};
 use crate::core::sharing::Ticket;
@@ -46,7 +47,7 @@ impl Api {
 
     pub fn cuIpcGetEventHandle(handle: Out<CUipcEventHandle>, event: CUevent) -> Result {
         valid(event.0 != 0)?;
-        let ticket = Event::get(event)?.shared.as_ref().ok_or(INVALID_HANDLE)?.ticket()?;
+        let ticket = Event::get(event)?.shared.as_ref().ok_or(INVALID_HANDLE)?.ticket();
         handle.set(CUipcEventHandle { reserved: write(ticket) })
     }
 
@@ -63,7 +64,7 @@ impl Api {
     ) -> Result {
         valid(flags == 0 && matches!(pool.sharing, Sharing::Exportable))?;
         check_handle_type(kind)?;
-        give_descriptor(&descriptor, shared::file()?)
+        give_descriptor(&descriptor, shared::file()?.open()?)
     }
 
     pub fn cuMemPoolImportFromShareableHandle(
@@ -77,7 +78,8 @@ impl Api {
         let file = take_descriptor(descriptor)?;
         shared::check_file(&file)?;
         let gpu = Context::bound().map_or_else(|_| Gpu::get(0), |context| Ok(context.gpu))?;
-        pool.set(Pool::create(gpu, MemoryKind::Device, 0, Sharing::Imported(file)).handle)
+        let sharing = Sharing::Imported(KeptFile::new(&file)?);
+        pool.set(Pool::create(gpu, MemoryKind::Device, 0, sharing).handle)
     }
 
     pub fn cuMemPoolExportPointer(
@@ -98,6 +100,6 @@ impl Api {
     ) -> Result {
         let Sharing::Imported(file) = &pool.sharing else { return Err(INVALID_VALUE) };
         let ticket = Ticket::from_bytes(exported.reserved);
-        address.set(Import::through_pool(ticket, file, pool.clone())?)
+        address.set(Import::through_pool(ticket, &file.open()?, pool.clone())?)
     }
 }

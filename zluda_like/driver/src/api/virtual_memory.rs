@@ -23,8 +23,8 @@ pub fn check_handle_type(kind: CUmemAllocationHandleType) -> Result {
     }
 }
 
-pub fn give_descriptor(descriptor: &Out<c_void>, file: &File) -> Result {
-    descriptor.set_as(file.try_clone().map_err(|_| OPERATING_SYSTEM)?.into_raw_fd())
+pub fn give_descriptor(descriptor: &Out<c_void>, file: File) -> Result {
+    descriptor.set_as(file.into_raw_fd())
 }
 
 /// The program keeps its descriptor, which it passes in the place of a pointer.
@@ -155,7 +155,7 @@ impl Api {
         let physical = physical(handle)?;
         valid(flags == 0 && kind == physical.properties.requestedHandleTypes)?;
         check_handle_type(kind)?;
-        give_descriptor(&descriptor, physical.file().ok_or(INVALID_VALUE)?)
+        give_descriptor(&descriptor, physical.file()?)
     }
 
     pub fn cuMemImportFromShareableHandle(

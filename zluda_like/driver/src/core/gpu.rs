@@ -3,16 +3,20 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use anywarp_cpu::keep_pages_still;
 use anywarp_device::{Address, Command, Device, DeviceInfo, MemoryKind, Queue, Reach};
 use cuda_driver_sys::CUdevice;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use super::error::{INVALID_DEVICE, OUT_OF_MEMORY, Result};
+use super::error::{INVALID_DEVICE, OUT_OF_MEMORY, Result, ensure};
 use super::handles::Object;
 use super::memory::Gauge;
 use super::pool::{Pool, Sharing};
 use super::{Context, process};
+
+/// Asking what is free costs little beside the use of this much memory.
+const WORTH_A_LOOK_BYTES: u64 = 32 << 20;
 
 pub struct Gpu {
     pub ordinal: CUdevice,
@@ -111,11 +115,15 @@ impl Gpu {
     }
 
     pub fn free_bytes(&self) -> u64 {
-        self.info().memory_bytes.saturating_sub(self.used_bytes.load(Relaxed))
+        self.device.free_bytes(self.used_bytes.load(Relaxed))
     }
 
     /// Counts memory as used, if there is that much.
     pub fn take_bytes(&self, bytes: u64) -> Result {
+        // The system grants any amount of the host's memory, and kills a process once it is touched.
+        if self.info().shares_host_memory && bytes >= WORTH_A_LOOK_BYTES {
+            ensure(bytes <= self.free_bytes(), OUT_OF_MEMORY)?;
+        }
         let total = self.info().memory_bytes;
         let add = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= total);
         self.used_bytes.fetch_update(Relaxed, Relaxed, add).map(drop).map_err(|_| OUT_OF_MEMORY)
@@ -131,6 +139,7 @@ impl Gpu {
     /// Both ranges are live memory of the device or the host.
     pub unsafe fn copy_now(&self, to: Address, from: Address, bytes: u64) -> Result {
         if self.info().shares_host_memory {
+            let _still = keep_pages_still();
             // SAFETY: the caller's promise, and the host reaches all of this device's memory.
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes as usize) };
             return Ok(());
@@ -143,6 +152,7 @@ impl Gpu {
     /// The range is live memory of the device.
     pub unsafe fn zero_now(&self, to: Address, bytes: u64) -> Result {
         if self.info().shares_host_memory {
+            let _still = keep_pages_still();
             // SAFETY: the caller's promise, and the host reaches all of this device's memory.
             unsafe { std::ptr::write_bytes(to as *mut u8, 0, bytes as usize) };
             return Ok(());

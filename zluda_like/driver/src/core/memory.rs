@@ -16,7 +16,7 @@ use super::handles::{Object, unique_id};
 use super::pool::Pool;
 use super::sharing::memory::{Export, Import};
 use super::virtual_memory::{Grants, Physical};
-use super::{Context, Gpu};
+use super::{Context, Gpu, process};
 
 static MAP: RwLock<BTreeMap<Address, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
 
@@ -253,6 +253,9 @@ pub fn wait_for_users(allocation: &Allocation, caller: Option<&Context>) -> Resu
 pub fn free_all_of(context: CUcontext) {
     let doomed: Vec<_> = MAP.write().extract_if(.., |_, entry| entry.context == context).collect();
     drop(doomed);
+    for gpu in process::get().iter().flat_map(|process| &process.gpus) {
+        gpu.device.release_spare_memory();
+    }
 }
 
 /// Memory of the driver's own that the program may point into, such as a module's variables.

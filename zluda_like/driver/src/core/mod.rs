@@ -12,6 +12,7 @@ pub mod function;
 mod gpu;
 pub mod graph;
 pub mod handles;
+pub mod kept_file;
 mod kernel_output;
 pub mod launch;
 pub mod library;

@@ -4,7 +4,6 @@
 //! at which it falls idle, and is reused by that stream at once or by any other after that point.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -14,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::error::{INVALID_VALUE, OUT_OF_MEMORY, Result, ensure};
 use super::handles::{Object, object};
+use super::kept_file::KeptFile;
 use super::memory::{self, Allocation, Gauge, Memory, Origin};
 use super::stream::Marker;
 use super::{Gpu, Stream};
@@ -36,7 +36,7 @@ pub enum Sharing {
     Private,
     Exportable,
     /// It stands for another process's pool, whose exported memory is in the file.
-    Imported(File),
+    Imported(KeptFile),
 }
 
 pub struct State {

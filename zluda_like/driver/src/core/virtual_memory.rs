@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use anywarp_device::{Address, MemoryKind, Pager, Pages};
@@ -17,7 +17,9 @@ use parking_lot::Mutex;
 use super::error::{INVALID_VALUE, NOT_SUPPORTED, OPERATING_SYSTEM, OUT_OF_MEMORY};
 use super::error::{Result, ensure, unsupported, valid};
 use super::handles::{Object, object};
+use super::kept_file::KeptFile;
 use super::memory::{self, Allocation, Origin};
+use super::sharing::withhold_from_children;
 use super::{Context, Gpu};
 
 pub const GRANULARITY: u64 = 2 << 20;
@@ -34,7 +36,7 @@ struct Reservation {
 }
 
 enum Backing {
-    File(File),
+    File(KeptFile),
     /// They are mapped only while a device has access.
     Pages(Box<dyn Pages>),
 }
@@ -54,18 +56,6 @@ object!(Physical, usize, INVALID_VALUE);
 /// What each device, or the host, may do with a mapping.
 pub type Grants = Mutex<BTreeMap<CUdevice, CUmemAccess_flags>>;
 
-/// An empty file that lives in memory.
-pub fn memory_file(bytes: u64) -> Result<File> {
-    // SAFETY: the name is a C string, and the new descriptor is ours.
-    let file = unsafe {
-        let descriptor = libc::memfd_create(c"anywarp".as_ptr(), libc::MFD_CLOEXEC);
-        ensure(descriptor >= 0, OPERATING_SYSTEM)?;
-        File::from_raw_fd(descriptor)
-    };
-    file.set_len(bytes).map_err(|_| OUT_OF_MEMORY)?;
-    Ok(file)
-}
-
 impl Physical {
     pub fn new(
         gpu: &'static Gpu,
@@ -73,7 +63,7 @@ impl Physical {
         properties: CUmemAllocationProp,
     ) -> Result<Arc<Self>> {
         Physical::counted(gpu, bytes, properties, || match gpu.device.pager() {
-            None => Ok(Backing::File(memory_file(bytes)?)),
+            None => Ok(Backing::File(KeptFile::empty(bytes)?)),
             Some(_) if properties.location.r#type != CU_MEM_LOCATION_TYPE_DEVICE => {
                 unsupported("virtual memory of the host's on this back end")
             }
@@ -92,16 +82,18 @@ impl Physical {
         let bytes = file.metadata().map_err(|_| INVALID_VALUE)?.len();
         valid(bytes > 0 && bytes.is_multiple_of(GRANULARITY))?;
         Physical::counted(gpu, bytes, properties, || match gpu.device.pager() {
-            None => Ok(Backing::File(file)),
+            None => Ok(Backing::File(KeptFile::new(&file)?)),
             Some(pager) => Ok(Backing::Pages(pager.import_pages(file, bytes)?)),
         })
     }
 
     /// What stands for the memory in another process.
-    pub fn file(&self) -> Option<&File> {
+    pub fn file(&self) -> Result<File> {
         match &self.backing {
-            Backing::File(file) => Some(file),
-            Backing::Pages(pages) => pages.file(),
+            Backing::File(file) => file.open(),
+            Backing::Pages(pages) => {
+                pages.file().ok_or(INVALID_VALUE)?.try_clone().map_err(|_| OPERATING_SYSTEM)
+            }
         }
     }
 
@@ -225,7 +217,8 @@ pub fn map(start: Address, bytes: u64, physical: Arc<Physical>) -> Result {
     valid(memory::is_vacant(start, bytes))?;
     if let Backing::File(file) = &physical.backing {
         // SAFETY: the range is reserved and vacant.
-        unsafe { map_pages(start, bytes, MAP_SHARED | MAP_FIXED, file.as_raw_fd()) }?;
+        unsafe { map_pages(start, bytes, MAP_SHARED | MAP_FIXED, file.open()?.as_raw_fd()) }?;
+        withhold_from_children(start..start + bytes);
     }
     let on_device = physical.properties.location.r#type == CU_MEM_LOCATION_TYPE_DEVICE;
     let kind = if on_device { MemoryKind::Device } else { MemoryKind::Host };

@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod exports;
 pub mod image;
 mod precedence;
+mod signals;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,17 +1,16 @@
 //! Shared events: a page that numbers the records, and shows which of them have been reached.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use super::{PAGE_BYTES, Ticket, View};
 use crate::core::Stream;
 use crate::core::error::{MAP_FAILED, Result, ensure};
+use crate::core::kept_file::KeptFile;
 use crate::core::signal::poll;
 use crate::core::stream::Marker;
-use crate::core::virtual_memory::memory_file;
 
-const MAGIC: [u8; 8] = *b"AWIPCEV1";
+const MAGIC: [u8; 8] = *b"AWIPCEV2";
 /// Records in different streams are reached out of order, so each of the latest has its own slot.
 const SLOTS: usize = 256;
 
@@ -22,7 +21,7 @@ struct Counters {
 }
 
 pub struct SharedEvent {
-    file: File,
+    file: KeptFile,
     view: View,
 }
 
@@ -31,19 +30,19 @@ struct Record(Arc<SharedEvent>, u64);
 
 impl SharedEvent {
     pub fn new() -> Result<Arc<SharedEvent>> {
-        SharedEvent::in_file(memory_file(PAGE_BYTES)?)
+        SharedEvent::in_file(KeptFile::empty(PAGE_BYTES)?)
     }
 
     pub fn open(ticket: Ticket) -> Result<Arc<SharedEvent>> {
         ensure(ticket.magic == MAGIC, MAP_FAILED)?;
-        SharedEvent::in_file(ticket.open()?)
+        SharedEvent::in_file(KeptFile::new(&ticket.open()?)?)
     }
 
-    fn in_file(file: File) -> Result<Arc<SharedEvent>> {
-        Ok(Arc::new(SharedEvent { view: View::new(&file, 0..PAGE_BYTES)?, file }))
+    fn in_file(file: KeptFile) -> Result<Arc<SharedEvent>> {
+        Ok(Arc::new(SharedEvent { view: View::new(&file.open()?, 0..PAGE_BYTES)?, file }))
     }
 
-    pub fn ticket(&self) -> Result<Ticket> {
+    pub fn ticket(&self) -> Ticket {
         Ticket::new(MAGIC, &self.file, 0, PAGE_BYTES)
     }
 

@@ -9,26 +9,25 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use anywarp_device::{Address, MemoryKind, Sharer, Token};
 use once_cell::sync::OnceCell;
 
-use super::host_pages::MovedPages;
 use super::{PAGE_BYTES, Ticket, View, pages_around};
 use crate::core::error::{INVALID_VALUE, MAP_FAILED, OPERATING_SYSTEM, Result, ensure};
 use crate::core::error::{unsupported, valid};
+use crate::core::kept_file::KeptFile;
 use crate::core::memory::{self, Allocation, Memory, Origin};
 use crate::core::pool::Pool;
-use crate::core::virtual_memory::memory_file;
 use crate::core::{Context, Gpu};
 
 const ADDRESS_SPACE_BYTES: u64 = 1 << 48;
 const NO_TOKEN: Token = [0; 64];
 
 fn magic(gpu: &Gpu) -> [u8; 8] {
-    if gpu.info().shares_host_memory { *b"AWIPCME1" } else { *b"AWIPCTO1" }
+    if gpu.info().shares_host_memory { *b"AWIPCME2" } else { *b"AWIPCTO2" }
 }
 
 /// The file that holds all that this process exports.
-pub fn file() -> Result<&'static File> {
-    static FILE: OnceCell<File> = OnceCell::new();
-    FILE.get_or_try_init(|| memory_file(ADDRESS_SPACE_BYTES))
+pub fn file() -> Result<&'static KeptFile> {
+    static FILE: OnceCell<KeptFile> = OnceCell::new();
+    FILE.get_or_try_init(|| KeptFile::empty(ADDRESS_SPACE_BYTES))
 }
 
 /// Checks that a file is another process's [`file`].
@@ -45,7 +44,7 @@ pub fn check_device(gpu: &Gpu) -> Result {
 
 /// Keeps some [`Memory`] open to other processes. Drop it before the memory is freed.
 pub enum Export {
-    Pages { _moved: MovedPages },
+    Pages,
     Token { offset: u64 },
 }
 
@@ -53,18 +52,18 @@ pub enum Export {
 pub fn export(memory: &Memory, bytes: u64) -> Result<Ticket> {
     check_device(memory.gpu)?;
     let offset = match memory.export.get_or_try_init(|| Export::new(memory))? {
-        Export::Pages { .. } => memory.address,
+        Export::Pages => memory.address,
         Export::Token { offset } => *offset,
     };
-    Ticket::new(magic(memory.gpu), file()?, offset, bytes)
+    Ok(Ticket::new(magic(memory.gpu), file()?, offset, bytes))
 }
 
 impl Export {
     fn new(memory: &Memory) -> Result<Export> {
         static TOKEN_BYTES: AtomicU64 = AtomicU64::new(0);
         let Some(sharer) = memory.gpu.device.sharer() else {
-            let pages = pages_around(memory.address, memory.bytes);
-            return Ok(Export::Pages { _moved: MovedPages::new(pages)? });
+            memory.gpu.device.move_into(memory.address, &file()?.open()?)?;
+            return Ok(Export::Pages);
         };
         if memory.kind != MemoryKind::Device {
             return unsupported("host memory that processes share, on this back end");
@@ -72,14 +71,16 @@ impl Export {
         // SAFETY: it is a live allocation of that kind.
         let token = unsafe { sharer.export(memory.address) }?;
         let offset = TOKEN_BYTES.fetch_add(token.len() as u64, Relaxed);
-        file()?.write_all_at(&token, offset).map_err(|_| OPERATING_SYSTEM)?;
+        file()?.open()?.write_all_at(&token, offset).map_err(|_| OPERATING_SYSTEM)?;
         Ok(Export::Token { offset })
     }
 }
 
 impl Drop for Export {
     fn drop(&mut self) {
-        if let (Export::Token { offset }, Ok(file)) = (self, file()) {
+        if let Export::Token { offset } = self
+            && let Ok(file) = file().and_then(KeptFile::open)
+        {
             // It overwrites what is there, and so needs no room.
             let _ = file.write_all_at(&NO_TOKEN, *offset);
         }

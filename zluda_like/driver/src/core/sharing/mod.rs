@@ -2,7 +2,6 @@
 //! process reaches through `/proc` and maps.
 
 pub mod event;
-mod host_pages;
 pub mod memory;
 
 use std::fs::File;
@@ -15,7 +14,8 @@ use cuda_driver_sys::c_void;
 use libc::{MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE};
 
 use super::error::MAP_FAILED as CANNOT_OPEN;
-use super::error::{INVALID_CONTEXT, OPERATING_SYSTEM, OUT_OF_MEMORY, Result, ensure};
+use super::error::{INVALID_CONTEXT, OUT_OF_MEMORY, Result, ensure};
+use super::kept_file::{KeptFile, Place};
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -25,26 +25,17 @@ const PAGE_BYTES: u64 = 4096;
 pub struct Ticket {
     /// Says what is shared. Its last byte is the format's version.
     magic: [u8; 8],
-    process: u64,
-    descriptor: u64,
+    place: Place,
     /// Tells the file from a later one with the same descriptor.
     inode: u64,
     offset: u64,
     bytes: u64,
-    unused: [u64; 2],
+    unused: u64,
 }
 
 impl Ticket {
-    fn new(magic: [u8; 8], file: &File, offset: u64, bytes: u64) -> Result<Ticket> {
-        Ok(Ticket {
-            magic,
-            process: std::process::id().into(),
-            descriptor: file.as_raw_fd() as u64,
-            inode: file.metadata().map_err(|_| OPERATING_SYSTEM)?.ino(),
-            offset,
-            bytes,
-            unused: [0; 2],
-        })
+    fn new(magic: [u8; 8], file: &KeptFile, offset: u64, bytes: u64) -> Ticket {
+        Ticket { magic, place: file.place, inode: file.inode, offset, bytes, unused: 0 }
     }
 
     pub fn from_bytes(bytes: [u8; 64]) -> Ticket {
@@ -62,16 +53,16 @@ impl Ticket {
     }
 
     pub fn open(&self) -> Result<File> {
-        ensure(self.process != u64::from(std::process::id()), INVALID_CONTEXT)?;
-        let path = format!("/proc/{}/fd/{}", self.process, self.descriptor);
+        ensure(self.place.process != u64::from(std::process::id()), INVALID_CONTEXT)?;
+        let path = self.place.path();
         // Whatever else has that descriptor by now must not be opened.
         let is_there = std::fs::metadata(&path).is_ok_and(|found| found.ino() == self.inode);
-        let file = is_there.then(|| File::options().read(true).write(true).open(&path).ok());
+        let file = is_there.then(|| self.place.open().ok());
         file.flatten().ok_or_else(|| {
             CANNOT_OPEN.because(format_args!(
                 "cannot open what process {} shared; it must still hold it, and run as this user \
                  in this container",
-                self.process
+                self.place.process
             ))
         })
     }
@@ -82,22 +73,28 @@ fn pages_around(start: u64, bytes: u64) -> Range<u64> {
     start - start % PAGE_BYTES..(start + bytes).next_multiple_of(PAGE_BYTES)
 }
 
+/// A forked child would keep the memory behind these pages after we have freed it.
+pub fn withhold_from_children(pages: Range<Address>) {
+    let (start, bytes) = (pages.start as *mut c_void, (pages.end - pages.start) as usize);
+    // SAFETY: the advice changes nothing in this process.
+    unsafe { libc::madvise(start, bytes, libc::MADV_DONTFORK) };
+}
+
 /// Some pages of a file, mapped until this is dropped.
 pub struct View(Range<Address>);
 
 impl View {
     fn new(file: &File, pages: Range<u64>) -> Result<View> {
-        View::map(MAP_SHARED, file.as_raw_fd(), pages)
-    }
-
-    fn map(flags: i32, descriptor: i32, pages: Range<u64>) -> Result<View> {
         let (bytes, access) = (pages.end - pages.start, PROT_READ | PROT_WRITE);
         let (anywhere, offset) = (std::ptr::null_mut(), pages.start as i64);
         // SAFETY: the system picks addresses that nothing uses.
-        let start =
-            unsafe { libc::mmap(anywhere, bytes as usize, access, flags, descriptor, offset) };
+        let start = unsafe {
+            libc::mmap(anywhere, bytes as usize, access, MAP_SHARED, file.as_raw_fd(), offset)
+        };
         ensure(start != MAP_FAILED, OUT_OF_MEMORY)?;
-        Ok(View(start as Address..start as Address + bytes))
+        let pages = start as Address..start as Address + bytes;
+        withhold_from_children(pages.clone());
+        Ok(View(pages))
     }
 }
 
