@@ -24,7 +24,7 @@ FUNCTIONS = {
     "PhysicalMem": "Create Destroy GetProperties",
     "CommandList": """CreateImmediate Destroy HostSynchronize AppendMemoryCopy AppendMemoryFill
         AppendBarrier AppendWaitOnEvents AppendWriteGlobalTimestamp AppendLaunchKernel
-        AppendLaunchCooperativeKernel""",
+        AppendLaunchCooperativeKernel AppendMemoryCopyRegion""",
     "EventPool": "Create Destroy",
     "Event": "Create Destroy HostSynchronize HostReset",
     "Module": "Create Destroy GetNativeBinary",

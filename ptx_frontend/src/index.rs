@@ -31,6 +31,8 @@ pub struct KernelInfo {
     pub required_block: Option<[u32; 3]>,
     /// Whether it can reach `printf`, `assert` or `malloc`, which need [`Segment::Runtime`].
     pub uses_runtime: bool,
+    /// Whether `printf` is among those.
+    pub prints: bool,
     /// Whether it reads what [`KernelInfo::append_launch_identity`] adds to its parameters.
     pub uses_launch_identity: bool,
 }

@@ -1,24 +1,27 @@
-//! One command as numbered items, which workers take in order and in contiguous chunks.
+//! One command, while workers share its [`Items`].
+//!
+//! A runner does one item after another. It is on a worker, or waits in the pool for its turn,
+//! perhaps in the middle of a block. So a launch has as many live blocks as runners, at most.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::time::{Duration, Instant};
 
-use anywarp_device::Error;
 use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
 
-use crate::launch::{Grid, Workspace};
+use crate::items::Items;
+use crate::launch::{Grid, PausedBlock};
+use crate::patience::Patience;
 use crate::pool::{Job, Pool};
 use crate::queue::Backlog;
 use crate::transfer::Transfer;
+use crate::worker::Worker;
 
-/// Each worker gets at least about this many chunks, so that uneven items even out.
-const CHUNKS_PER_WORKER: u64 = 16;
 /// A launch that is over in this time is done sooner alone than by waking another worker.
 const BRIEF: Duration = Duration::from_micros(30);
-/// How many blocks that wait can be live at once, each on a thread of its own.
-pub const MAX_LIVE_BLOCKS: usize = 2048;
 
 pub enum Work {
     Grid(Grid),
@@ -27,136 +30,228 @@ pub enum Work {
 
 pub struct Batch {
     work: Work,
-    items: u64,
-    largest_chunk: u64,
-    /// The first item that nobody has taken.
-    next: CachePadded<AtomicU64>,
-    unfinished: CachePadded<AtomicU64>,
-    helpers: AtomicUsize,
+    items: CachePadded<Items>,
+    crew: CachePadded<Crew>,
     pool: &'static Pool,
     /// The queue that goes on when the last item has finished.
     owner: Arc<Backlog>,
 }
 
+struct Crew {
+    runners: AtomicUsize,
+    /// Those of them that are on a worker.
+    working: AtomicUsize,
+}
+
+/// How a worker's part in a command has ended.
+pub enum Parting {
+    /// The command is done, and the worker is in charge of the queue.
+    Finished,
+    /// Others will finish it.
+    Left,
+    /// This goes on with it, once other jobs have had their turns.
+    GaveWay(Arc<dyn Job>),
+}
+
+/// A runner in the middle of a block.
+struct Waiter {
+    batch: Arc<Batch>,
+    state: Mutex<Option<(PausedBlock, Patience)>>,
+}
+
 impl Batch {
-    /// Does the work, with as many other workers as it can use. Tells whether the caller finished
-    /// the last item, and so is still in charge of the queue.
-    pub fn lead(
-        work: Work,
-        owner: Arc<Backlog>,
-        pool: &'static Pool,
-        space: &mut Workspace,
-    ) -> bool {
-        let (width, items) = (pool.width() as u64, work.items());
-        let (workers, largest_chunk) = match &work {
-            Work::Grid(grid) if grid.is_cooperative() => (items, 1),
-            Work::Grid(grid) if grid.waits() => (items.min(width), 1),
-            _ => (items.min(width), items.div_ceil(width * CHUNKS_PER_WORKER)),
-        };
-        let [next, unfinished] = [0, items].map(|count| CachePadded::new(count.into()));
-        let helpers = 0.into();
-        let batch =
-            Arc::new(Batch { work, items, largest_chunk, next, unfinished, helpers, pool, owner });
-        let mut uncalled = workers as usize - 1;
-        let taken = match &batch.work {
-            Work::Grid(grid) if uncalled > 0 && !grid.waits() => {
-                let start = Instant::now();
-                let is_brief = grid.pace().predict(items).is_some_and(|time| time < BRIEF);
-                let taken = batch.take_all(space, || {
-                    if uncalled > 0 && (!is_brief || start.elapsed() > BRIEF) {
-                        batch.call_helpers(std::mem::take(&mut uncalled));
-                    }
-                });
-                grid.pace().record(taken.max(1), start.elapsed());
-                taken
-            }
+    /// Does the work, with as many other workers as it can use.
+    pub fn lead(work: Work, owner: Arc<Backlog>, worker: &mut Worker) -> Parting {
+        let (pool, count) = (worker.turn.pool, work.items());
+        let items = CachePadded::new(Items::new(count, pool.width() as u64));
+        let crew = CachePadded::new(Crew { runners: 1.into(), working: 1.into() });
+        let batch = Arc::new(Batch { work, items, crew, pool, owner });
+        let parting = match &batch.work {
+            Work::Grid(grid) if count > 1 && pool.width() > 1 => batch.lead_grid(grid, worker),
             _ => {
-                batch.call_helpers(uncalled);
-                batch.help(space)
+                batch.staff(pool.width());
+                batch.run_items(worker, |_| {})
             }
         };
-        batch.hand_in(taken)
+        batch.part(parting)
     }
 
-    /// The first failure, once there is one.
-    pub fn fate(&self) -> &OnceLock<Error> {
-        &self.owner.fate
-    }
-
-    /// Starts one more block, for a block that may be waiting for it.
-    pub fn widen(self: &Arc<Self>) {
-        if self.next.load(Ordering::Relaxed) < self.items
-            && self.helpers.load(Ordering::Relaxed) + 1 < MAX_LIVE_BLOCKS
-        {
-            self.call_helpers(1);
+    fn lead_grid(self: &Arc<Self>, grid: &Grid, worker: &mut Worker) -> Parting {
+        let habits = grid.habits();
+        // In a chunk, a block that others wait for would start only after those before it.
+        if habits.waits.load(Relaxed) {
+            self.items.hand_out_singly();
         }
-    }
-
-    fn call_helpers(self: &Arc<Self>, count: usize) {
-        if count > 0 {
-            self.helpers.fetch_add(count, Ordering::Relaxed);
-            self.pool.submit(self.clone(), count);
-        }
-    }
-
-    fn help(self: &Arc<Self>, workspace: &mut Workspace) -> u64 {
-        let mut take_all = || self.take_all(workspace, || {});
-        match &self.work {
-            Work::Grid(grid) if grid.waits() => self.pool.excuse(take_all),
-            _ => take_all(),
-        }
-    }
-
-    /// Books finished items, and tells whether they were the last.
-    fn hand_in(&self, items: u64) -> bool {
-        let were_last = items > 0 && self.unfinished.fetch_sub(items, Ordering::AcqRel) == items;
-        if were_last && self.helpers.load(Ordering::Relaxed) > 0 {
-            self.pool.withdraw(self);
-        }
-        were_last
-    }
-
-    /// Runs items until none is left to take, and counts them. After a failure it drops the rest.
-    fn take_all(
-        self: &Arc<Self>,
-        workspace: &mut Workspace,
-        mut before_chunk: impl FnMut(),
-    ) -> u64 {
-        let mut taken = 0;
-        while let Some(chunk) = self.take() {
-            before_chunk();
+        let (start, mut taken, mut is_alone) = (Instant::now(), 0, true);
+        let is_brief = habits.pace.predict(self.items.count).is_some_and(|time| time < BRIEF);
+        let parting = self.run_items(worker, |chunk| {
             taken += chunk.end - chunk.start;
-            match &self.work {
-                Work::Grid(grid) => self.owner.record(grid.run(chunk, workspace, self)),
-                Work::Transfer(transfer) => transfer.run(chunk),
+            if is_alone && (!is_brief || start.elapsed() > BRIEF) {
+                is_alone = false;
+                self.staff(self.pool.width());
             }
-            if self.fate().get().is_some() {
-                let dropped = self.next.fetch_max(self.items, Ordering::Relaxed);
-                return taken + self.items.saturating_sub(dropped);
-            }
-        }
-        taken
+        });
+        habits.pace.record(taken.max(1), start.elapsed());
+        parting
     }
 
-    /// Chunks shrink towards the end, so that the workers finish together.
-    fn take(&self) -> Option<Range<u64>> {
-        let left = self.items.saturating_sub(self.next.load(Ordering::Relaxed));
-        if left == 0 {
-            return None;
+    /// Calls runners until there are this many, or one for each item.
+    fn staff(self: &Arc<Self>, runners: usize) {
+        let runners = runners.min(self.items.unfinished() as usize);
+        if runners > self.crew.runners.load(Relaxed) && self.items.has_untaken() {
+            let missing = runners.saturating_sub(self.crew.runners.fetch_max(runners, AcqRel));
+            if missing > 0 {
+                self.pool.submit(self.clone(), missing);
+            }
         }
-        let length = (left / (2 * self.pool.width() as u64)).clamp(1, self.largest_chunk);
-        let start = self.next.fetch_add(length, Ordering::Relaxed);
-        (start < self.items).then(|| start..self.items.min(start + length))
+    }
+
+    fn run_items(
+        self: &Arc<Self>,
+        worker: &mut Worker,
+        mut before_chunk: impl FnMut(&Range<u64>),
+    ) -> Parting {
+        loop {
+            let parting = match self.items.take() {
+                Some(chunk) => {
+                    before_chunk(&chunk);
+                    self.run_chunk(chunk, worker)
+                }
+                None => self.dismiss(),
+            };
+            if let Some(parting) = parting {
+                return parting;
+            }
+        }
+    }
+
+    /// Gives `None` if the runner is to go on, as do the functions below.
+    fn run_chunk(self: &Arc<Self>, chunk: Range<u64>, worker: &mut Worker) -> Option<Parting> {
+        let (mut rest, group) = (chunk.clone(), &*self.owner.group);
+        let paused = match &self.work {
+            _ if group.has_failed() => None,
+            Work::Grid(grid) => group.record(grid.run(&mut rest, worker, group)).flatten(),
+            Work::Transfer(transfer) => {
+                transfer.run(rest);
+                return self.book(chunk.end - chunk.start, worker);
+            }
+        };
+        let started = rest.start - chunk.start;
+        self.items.give_back(rest);
+        let Some(block) = paused else { return self.book(started, worker) };
+        self.items.hand_in(started - 1);
+        self.items.hand_out_singly();
+        self.wait_with(block, Patience::new(&self.items), worker)
+    }
+
+    /// Runs a block that has paused to its end, unless something else needs the worker.
+    fn wait_with(
+        self: &Arc<Self>,
+        mut block: PausedBlock,
+        mut patience: Patience,
+        worker: &mut Worker,
+    ) -> Option<Parting> {
+        loop {
+            self.staff(patience.wanted_blocks(self.grid(), &self.items, self.pool.width()));
+            if self.pool.is_contended() {
+                break;
+            }
+            match self.resume(block, worker) {
+                Some(paused) => block = paused,
+                None => return self.after_waiting(worker),
+            }
+        }
+        let state = Mutex::new(Some((block, patience)));
+        Some(Parting::GaveWay(Arc::new(Waiter { batch: self.clone(), state })))
+    }
+
+    /// Gives the block back if it pauses again.
+    fn resume(&self, block: PausedBlock, worker: &mut Worker) -> Option<PausedBlock> {
+        let group = &*self.owner.group;
+        (!group.has_failed()).then(|| group.record(self.grid().resume(block, worker, group)))??
+    }
+
+    fn grid(&self) -> &Grid {
+        let Work::Grid(grid) = &self.work else { unreachable!("only a block pauses") };
+        grid
+    }
+
+    /// Runners that were called only for the sake of waiting blocks do not stay.
+    fn after_waiting(self: &Arc<Self>, worker: &Worker) -> Option<Parting> {
+        let is_spare = || self.crew.runners.load(Relaxed) > self.pool.width();
+        self.book(1, worker).or_else(|| is_spare().then(|| self.dismiss())?)
+    }
+
+    /// After a failure, the items that have not started count as finished too.
+    fn book(self: &Arc<Self>, finished: u64, worker: &Worker) -> Option<Parting> {
+        let dropped = if self.owner.group.has_failed() { self.items.take_rest() } else { 0 };
+        if self.items.hand_in(finished + dropped) {
+            return Some(Parting::Finished);
+        }
+        let gives_way = worker.turn.is_over() && self.items.has_untaken();
+        gives_way.then(|| Parting::GaveWay(self.clone()))
+    }
+
+    /// The last runner stays if items have been given back meanwhile.
+    fn dismiss(&self) -> Option<Parting> {
+        if self.crew.runners.fetch_sub(1, AcqRel) > 1 || !self.items.has_untaken() {
+            return Some(Parting::Left);
+        }
+        self.crew.runners.fetch_add(1, AcqRel);
+        None
+    }
+
+    fn part(&self, parting: Parting) -> Parting {
+        match parting {
+            Parting::Finished if self.crew.runners.load(Relaxed) > 1 => self.pool.withdraw(self),
+            Parting::Finished => {}
+            _ => _ = self.crew.working.fetch_sub(1, Relaxed),
+        }
+        parting
+    }
+
+    /// A runner's turn on a worker, which goes on with the queue if it finishes the command.
+    fn take_turn(
+        self: Arc<Self>,
+        worker: &mut Worker,
+        first: impl FnOnce(&Arc<Self>, &mut Worker) -> Option<Parting>,
+    ) -> Option<Arc<dyn Job>> {
+        self.crew.working.fetch_add(1, Relaxed);
+        let parting = first(&self, worker).unwrap_or_else(|| self.run_items(worker, |_| {}));
+        match self.part(parting) {
+            Parting::Finished => {
+                let owner = self.owner.clone();
+                drop(self);
+                owner.run(worker)
+            }
+            Parting::Left => None,
+            Parting::GaveWay(rest) => Some(rest),
+        }
     }
 }
 
 impl Job for Batch {
-    fn run(self: Arc<Self>, workspace: &mut Workspace) {
-        if self.hand_in(self.help(workspace)) {
-            let owner = self.owner.clone();
-            drop(self);
-            owner.run(workspace);
-        }
+    fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>> {
+        self.take_turn(worker, |_, _| None)
+    }
+
+    fn stands_still(&self) -> bool {
+        self.crew.working.load(Relaxed) == 0
+    }
+}
+
+impl Job for Waiter {
+    fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>> {
+        let (batch, (block, patience)) = (self.batch.clone(), self.state.lock().take()?);
+        drop(self);
+        batch.take_turn(worker, |batch, worker| match batch.resume(block, worker) {
+            Some(block) => batch.wait_with(block, patience, worker),
+            None => batch.after_waiting(worker),
+        })
+    }
+
+    fn stands_still(&self) -> bool {
+        self.batch.stands_still()
     }
 }
 

@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 use anywarp_device::{Event, Result};
 use parking_lot::Mutex;
 
+use crate::group::Group;
 use crate::host;
-use crate::pool::{Job, Pool};
+use crate::pool::Job;
 
 pub struct CpuEvent {
-    pool: &'static Pool,
+    pub group: Arc<Group>,
     /// When it completed, or the failure that came before it.
     outcome: OnceLock<Result<u64>>,
     /// Queues that stand still until then, without holding a thread.
@@ -17,14 +18,14 @@ pub struct CpuEvent {
 }
 
 impl CpuEvent {
-    pub fn new(pool: &'static Pool) -> CpuEvent {
-        CpuEvent { pool, outcome: OnceLock::new(), parked: Mutex::default() }
+    pub fn new(group: Arc<Group>) -> CpuEvent {
+        CpuEvent { group, outcome: OnceLock::new(), parked: Mutex::default() }
     }
 
-    pub fn complete(&self, outcome: Result<()>) {
-        self.outcome.get_or_init(|| outcome.map(|()| host::clock()));
+    pub fn complete(&self) {
+        self.outcome.get_or_init(|| self.group.check().map(|()| host::clock()));
         for job in std::mem::take(&mut *self.parked.lock()) {
-            self.pool.submit(job, 1);
+            self.group.pool.submit(job, 1);
         }
     }
 
@@ -32,7 +33,7 @@ impl CpuEvent {
     pub fn then(&self, job: Arc<dyn Job>) {
         let mut parked = self.parked.lock();
         match self.outcome.get() {
-            Some(_) => self.pool.submit(job, 1),
+            Some(_) => self.group.pool.submit(job, 1),
             None => parked.push(job),
         }
     }
@@ -48,7 +49,7 @@ impl Event for CpuEvent {
     }
 
     fn timestamp(&self) -> Result<u64> {
-        self.pool.spin_until(|| self.outcome.get().is_some());
+        self.group.pool.spin_until(|| self.outcome.get().is_some());
         self.outcome.wait().clone()
     }
 }

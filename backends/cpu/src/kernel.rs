@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::num::NonZero;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anywarp_cpu_abi::{CompiledKernel, Entry};
@@ -16,8 +16,18 @@ use crate::memory::{Access, Mapping};
 pub struct Kernel {
     /// All but the image, which has moved to `code`.
     pub facts: CompiledKernel,
-    pub pace: Pace,
+    pub habits: Habits,
     code: Mapping,
+}
+
+/// What earlier launches have shown.
+#[derive(Default)]
+pub struct Habits {
+    pub pace: Pace,
+    /// Whether a block has kept pausing.
+    pub waits: AtomicBool,
+    /// Whether it has wanted all of a grid live, though that was more than is resident.
+    pub meets: AtomicBool,
 }
 
 /// About the longest that a kernel's blocks have lately taken, in nanoseconds. It falls slowly,
@@ -56,7 +66,7 @@ impl Kernel {
         if perf_map && let Err(error) = tell_perf(code.start(), image.len(), &facts.name) {
             tracing::error!("ANYWARP_PERF_MAP is set, but the map in /tmp is not usable: {error}");
         }
-        Ok(Kernel { facts, pace: Pace::default(), code })
+        Ok(Kernel { facts, habits: Habits::default(), code })
     }
 
     pub fn entry(&self) -> Entry {

@@ -4,57 +4,56 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anywarp_cpu_abi::LaunchFacts;
 use anywarp_device::{Error, Fault, Launch, Result};
 use ptx_frontend::ir::{Trap, WARP_SIZE};
 
-use crate::batch::{Batch, MAX_LIVE_BLOCKS};
-use crate::guard::{self, Call, Guard, Stop};
-use crate::kernel::{Kernel, Pace};
-use crate::memory::Area;
-use crate::pool::Pool;
+use crate::group::Group;
+use crate::guard::{self, Call, Stop};
+use crate::kernel::{Habits, Kernel};
+use crate::patience::MAX_LIVE_BLOCKS;
+use crate::worker::{Worker, Workspace};
 use crate::{MAX_SHARED_BYTES, host};
 
-/// How many polls a block makes before it offers its core to another thread.
-const POLLS_PER_YIELD: u32 = 64;
-/// A block that has polled for this long may be waiting for one that has not started.
-const STALL: Duration = Duration::from_millis(5);
+/// How often a block pauses between two looks at what else could run.
+const PAUSES_PER_LOOK: u32 = 64;
+/// Blocks may take less time than reading the clock.
+const MOST_BLOCKS_PER_LOOK: u64 = 64;
+/// The most that a multiprocessor of any NVIDIA GPU keeps live.
+const RESIDENT_BLOCKS: u32 = 32;
+const RESIDENT_THREADS: u32 = 2048;
 
 pub struct Grid {
     kernel: Arc<Kernel>,
     facts: LaunchFacts,
     parameters: Vec<u8>,
-    cooperative: bool,
 }
 
-/// What a worker keeps between launches.
-#[derive(Default)]
-pub struct Workspace {
-    guard: Option<Guard>,
-    shared: Area,
-    local: Area,
-    context: Area,
+/// A block that has been set aside. Dropping it abandons it.
+pub struct PausedBlock {
+    call: Call,
+    workspace: Workspace,
 }
+
+// SAFETY: the call points into the workspace and the grid, which belong to no thread.
+unsafe impl Send for PausedBlock {}
 
 impl Grid {
-    pub fn new(launch: Launch, pool: &'static Pool) -> Result<Grid> {
+    pub fn new(launch: Launch) -> Result<Grid> {
         let Launch { kernel, grid, block, dynamic_shared_bytes, parameters, segments, cooperative } =
             launch;
         let kernel = (kernel as Arc<dyn Any + Send + Sync>)
             .downcast()
             .map_err(|_| Error::Unsupported("the kernel was loaded on another device".into()))?;
+        guard::actions::stay_in_front();
         let (clock, pause) = (host::clock, guard::pause);
         let facts = LaunchFacts { segments, clock, pause, grid, block, dynamic_shared_bytes };
-        let grid = Grid { kernel, facts, parameters, cooperative };
-        if grid.is_cooperative() {
-            if grid.blocks() > MAX_LIVE_BLOCKS as u64 {
-                return Err(Error::Limit(format!(
-                    "a cooperative launch on the CPU can have {MAX_LIVE_BLOCKS} blocks at most"
-                )));
-            }
-            pool.reserve(grid.blocks() as usize)?;
+        let grid = Grid { kernel, facts, parameters };
+        if cooperative && grid.blocks() > MAX_LIVE_BLOCKS as u64 {
+            return Err(Error::Limit(format!(
+                "a cooperative launch on the CPU can have {MAX_LIVE_BLOCKS} blocks at most"
+            )));
         }
         Ok(grid)
     }
@@ -63,51 +62,87 @@ impl Grid {
         self.facts.grid.iter().map(|&size| u64::from(size)).product()
     }
 
-    pub fn waits(&self) -> bool {
-        self.kernel.facts.waits || self.cooperative
+    pub fn habits(&self) -> &Habits {
+        &self.kernel.habits
     }
 
-    pub fn pace(&self) -> &Pace {
-        &self.kernel.pace
+    /// At least as many blocks as occupancy promises for each multiprocessor.
+    pub fn resident_blocks(&self) -> u32 {
+        let by_memory = MAX_SHARED_BYTES / self.shared_bytes().max(1);
+        (RESIDENT_THREADS / (self.warps() * WARP_SIZE)).min(by_memory).clamp(1, RESIDENT_BLOCKS)
     }
 
-    pub fn is_cooperative(&self) -> bool {
-        self.cooperative
+    fn warps(&self) -> u32 {
+        self.facts.block.iter().product::<u32>().div_ceil(WARP_SIZE)
     }
 
-    pub fn run(&self, blocks: Range<u64>, space: &mut Workspace, batch: &Arc<Batch>) -> Result<()> {
-        let needs = &self.kernel.facts;
-        let warps = u64::from(self.facts.block.iter().product::<u32>().div_ceil(WARP_SIZE));
-        let shared_bytes = needs.shared_bytes + self.facts.dynamic_shared_bytes;
-        let mut call = Call {
+    fn shared_bytes(&self) -> u32 {
+        self.kernel.facts.shared_bytes + self.facts.dynamic_shared_bytes
+    }
+
+    /// Takes blocks from the front of the range and runs them, until one keeps pausing, the group
+    /// fails, or the worker must give way.
+    pub fn run(
+        &self,
+        blocks: &mut Range<u64>,
+        worker: &mut Worker,
+        group: &Group,
+    ) -> Result<Option<PausedBlock>> {
+        let (needs, warps, first) = (&self.kernel.facts, u64::from(self.warps()), blocks.start);
+        blocks.start += 1;
+        let mut space = worker.take_workspace()?;
+        let call = Call {
             entry: self.kernel.entry(),
-            facts: &self.facts,
+            facts: &raw const self.facts,
             parameters: self.parameters.as_ptr(),
-            shared: space.shared.at_least(shared_bytes.max(MAX_SHARED_BYTES).into())?,
+            shared: space.shared.at_least(self.shared_bytes().max(MAX_SHARED_BYTES).into())?,
             local: space.local.at_least(warps * needs.local_bytes_per_warp)?,
             context: space.context.at_least(warps * needs.context_bytes_per_warp)?,
-            block: self.position(blocks.start),
+            block: self.position(first),
+            stack_top: space.stack.top(),
+            paused_at: 0,
         };
-        let guard = match &mut space.guard {
-            Some(guard) => guard,
-            none => none.insert(Guard::new()?),
-        };
-        let (polling, mut left) = (Cell::new(Polling::default()), blocks.end - blocks.start);
-        // Found once: the way to it leads through cache lines that the host writes.
-        let fate = batch.fate();
+        let turn = worker.turn;
+        self.enter(call, space, worker, group, || {
+            let done = blocks.start - first;
+            let looks = || done.is_power_of_two() || done.is_multiple_of(MOST_BLOCKS_PER_LOOK);
+            let gives_way = turn.pool.is_contended() && looks() && turn.is_over();
+            !gives_way && !group.has_failed() && blocks.next().is_some()
+        })
+    }
+
+    /// Goes on with a block of this grid, and gives it back if it keeps pausing.
+    pub fn resume(
+        &self,
+        block: PausedBlock,
+        worker: &mut Worker,
+        group: &Group,
+    ) -> Result<Option<PausedBlock>> {
+        self.enter(block.call, block.workspace, worker, group, || false)
+    }
+
+    fn enter(
+        &self,
+        mut call: Call,
+        workspace: Workspace,
+        worker: &mut Worker,
+        group: &Group,
+        mut takes_another: impl FnMut() -> bool,
+    ) -> Result<Option<PausedBlock>> {
+        let pauses = Cell::new(0);
         let advance = |block: &mut [u32; 3]| {
             *block = self.after(*block);
-            polling.take();
-            left -= 1;
-            left > 0 && fate.get().is_none()
+            pauses.set(0);
+            takes_another()
         };
-        let on_pause = || {
-            polling.update(|polling| polling.once_more(batch));
-            fate.get().is_none()
-        };
-        // SAFETY: the areas are this worker's own and large enough, and the code is loaded.
-        let outcome = unsafe { guard.run(&mut call, advance, &on_pause) };
-        outcome.map_err(|stop| self.describe(stop, call.block))
+        let on_pause = || pauses.replace(pauses.get() + 1) < PAUSES_PER_LOOK && !group.has_failed();
+        // SAFETY: the workspace is this call's own and large enough, and the code is loaded.
+        let outcome = unsafe { worker.guard()?.run(&mut call, advance, &on_pause) };
+        if call.paused_at != 0 {
+            return Ok(Some(PausedBlock { call, workspace }));
+        }
+        worker.keep_workspace(workspace);
+        outcome.map(|()| None).map_err(|stop| self.describe(stop, call.block))
     }
 
     fn position(&self, index: u64) -> [u32; 3] {
@@ -141,28 +176,5 @@ impl Grid {
         };
         let name = self.kernel.facts.name.escape_debug();
         Error::Fault { fault, message: format!("kernel {name}, block ({x}, {y}, {z}): {what}") }
-    }
-}
-
-/// How far one block has come in waiting.
-#[derive(Clone, Copy, Default)]
-struct Polling {
-    polls: u32,
-    since: Option<Instant>,
-    has_widened: bool,
-}
-
-impl Polling {
-    /// Keeps the block from starving what it waits for.
-    fn once_more(mut self, batch: &Arc<Batch>) -> Polling {
-        self.polls = self.polls.wrapping_add(1);
-        if self.polls.is_multiple_of(POLLS_PER_YIELD) {
-            std::thread::yield_now();
-            if !self.has_widened && self.since.get_or_insert_with(Instant::now).elapsed() > STALL {
-                self.has_widened = true;
-                batch.widen();
-            }
-        }
-        self
     }
 }

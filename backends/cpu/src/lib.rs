@@ -2,7 +2,8 @@
 //! compiles.
 //!
 //! A [`queue`] turns each command into a [`batch`] of blocks or pieces, which the threads of the
-//! [`pool`] share. A thread enters a kernel through [`guard`], which turns its faults into errors.
+//! [`pool`] share. A thread enters a kernel through [`guard`], which turns its faults into errors
+//! and lets a block that waits be set aside.
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("the CPU back end runs on x86-64 Linux only");
@@ -11,16 +12,20 @@ mod apart;
 mod batch;
 mod compiler;
 mod event;
+mod group;
 mod guard;
 mod host;
+mod items;
 mod kernel;
 mod launch;
 mod memory;
+mod patience;
 mod pool;
 mod queue;
 mod settings;
 mod thread;
 mod transfer;
+mod worker;
 
 use std::fs::File;
 use std::path::Path;
@@ -29,7 +34,7 @@ use std::sync::{Arc, OnceLock};
 
 use anywarp_cpu_abi::{Request, Target};
 use anywarp_device::{
-    Address, Device, DeviceInfo, Error, Fate, LoadedKernel, MemoryKind, Queue, Result,
+    Address, Device, DeviceInfo, Error, LoadedKernel, MemoryKind, QueueGroup, Result,
 };
 use ptx_frontend::ir::{BlockShape, Program};
 
@@ -38,10 +43,10 @@ pub use guard::actions::{is_guarded, sigaction_behind_guard};
 pub use memory::sharing::keep_pages_still;
 
 use compiler::Compiler;
+use group::CpuQueueGroup;
 use kernel::Kernel;
 use memory::{Heap, Room};
 use pool::Pool;
-use queue::CpuQueue;
 use settings::Settings;
 
 const MAX_THREADS_PER_BLOCK: u32 = 1024;
@@ -138,11 +143,11 @@ impl Device for CpuDevice {
         Ok(Arc::new(Kernel::load(compiled, self.perf_map)?))
     }
 
-    fn create_queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(CpuQueue::new(self.pool, Fate::default())))
+    fn create_queue_group(&self) -> Box<dyn QueueGroup> {
+        Box::new(CpuQueueGroup::new(self.pool))
     }
 
     fn resident_blocks(&self, _threads: u32, _shared_bytes: u32) -> Option<u32> {
-        Some((batch::MAX_LIVE_BLOCKS / self.pool.width()) as u32)
+        Some((patience::MAX_LIVE_BLOCKS / self.pool.width()) as u32)
     }
 }

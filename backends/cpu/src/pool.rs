@@ -1,8 +1,9 @@
 //! The worker threads.
 //!
-//! One rule schedules them: a job starts when fewer than `width` workers are computing. A worker
-//! that may be waiting for other work is not counted ([`Pool::excuse`]), so the pool grows until
-//! that work has a thread. The lock is taken once for each job, never for each block.
+//! A job starts when fewer than `width` workers are computing, in the order of arrival. While jobs
+//! wait, those that run give way after a short [turn](crate::worker::Turn). A worker that may be
+//! blocked is not counted ([`Pool::excuse`]), and a [watcher](Pool::watch) finds a thread for the
+//! jobs behind code that cannot give way. The lock is taken once for each turn, never for each block.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,18 +16,30 @@ use crossbeam_utils::{Backoff, CachePadded};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::guard;
-use crate::launch::Workspace;
 use crate::thread::{self, Spinner};
+use crate::worker::{self, Worker};
 
-/// Room for the spills of a very large kernel. Only the pages that it touches are ever backed.
-const STACK_BYTES: usize = 16 << 20;
+/// The program's host functions get as much as on a thread of its own.
+const STACK_BYTES: usize = 8 << 20;
+const WATCHER_STACK_BYTES: usize = 1 << 20;
 /// How long a worker beyond the pool's width stays without a job.
 const LINGER: Duration = Duration::from_secs(1);
 /// Enough to outlast every other core's turn with the lock.
 const LOCK_ATTEMPTS_PER_CORE: usize = 4;
+/// The watcher's interval, and how many of them jobs may wait while no turn ends.
+const TICK: Duration = Duration::from_millis(10);
+const TOLERATED_TICKS: u32 = 10;
+/// A longer line of jobs is not searched.
+const SHORT_LINE: usize = 16;
 
 pub trait Job: Send + Sync {
-    fn run(self: Arc<Self>, workspace: &mut Workspace);
+    /// Gives what is left to do, if the job gave way to others.
+    fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>>;
+
+    /// Whether no worker is on any other part of the same work.
+    fn stands_still(&self) -> bool {
+        true
+    }
 }
 
 pub struct Pool {
@@ -36,6 +49,7 @@ pub struct Pool {
     wake_up: Condvar,
     /// Copies of the state for threads that poll, brought up to date by `settle`.
     can_start: CachePadded<AtomicBool>,
+    is_contended: CachePadded<AtomicBool>,
     awake: CachePadded<AtomicUsize>,
     host_spinner: Spinner,
 }
@@ -53,9 +67,20 @@ struct State {
     sleeping: usize,
     /// Sleepers that were told to wake. They already count as looking.
     summons: usize,
+    has_watcher: bool,
+    /// The watcher's ticks since a job last started within the width, and since one had to wait.
+    stuck_ticks: u32,
+    calm_ticks: u32,
+    /// Whether the first job may start beyond the width.
+    is_overdue: bool,
 }
 
 impl State {
+    fn add(&mut self, job: Arc<dyn Job>, workers: usize) {
+        self.jobs.push_back((job, workers));
+        self.wanted += workers;
+    }
+
     fn awake(&self) -> usize {
         self.computing + self.excused + self.looking
     }
@@ -73,6 +98,7 @@ impl Pool {
             state: Mutex::default(),
             wake_up: Condvar::new(),
             can_start: CachePadded::default(),
+            is_contended: CachePadded::default(),
             awake: CachePadded::default(),
             host_spinner: Spinner::default(),
         }
@@ -80,6 +106,11 @@ impl Pool {
 
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// Whether a job waits that no worker is about to take.
+    pub fn is_contended(&self) -> bool {
+        self.is_contended.load(Relaxed)
     }
 
     /// On a host thread: polls briefly, unless that would take a core from a worker.
@@ -90,34 +121,36 @@ impl Pool {
         }
     }
 
-    /// Makes sure that there are at least this many workers.
-    pub fn reserve(&'static self, workers: usize) -> Result<()> {
+    /// Makes sure that there is a worker.
+    pub fn ensure_worker(&'static self) -> Result<()> {
         let mut state = self.lock();
-        while state.workers() < workers {
-            self.add_worker(&mut state).map_err(|error| {
-                Error::Limit(format!(
-                    "cannot start thread {} of the {workers} that this work needs: {error}; raise \
-                     the limits on processes and address space (ulimit -u, ulimit -v)",
-                    state.workers() + 1
-                ))
-            })?;
+        if state.workers() > 0 {
+            return Ok(());
         }
-        Ok(())
+        self.add_worker(&mut state).map_err(|error| {
+            Error::Limit(format!(
+                "cannot start a thread: {error}; raise the limits on processes and address space \
+                 (ulimit -u, ulimit -v)"
+            ))
+        })
     }
 
     /// Has this many workers run the job, each as soon as it is free.
     pub fn submit(&'static self, job: Arc<dyn Job>, workers: usize) {
         let mut state = self.lock();
-        state.jobs.push_back((job, workers));
-        state.wanted += workers;
+        state.add(job, workers);
         self.settle(state);
     }
 
-    /// Cancels the runs of a job that have not started.
+    /// Cancels the runs of a job that have not started, where that is quicker than to run them.
     pub fn withdraw(&'static self, job: &dyn Job) {
         let mut state = self.lock();
+        if state.jobs.len() > SHORT_LINE {
+            return;
+        }
         state.jobs.retain(|(other, _)| !std::ptr::addr_eq(Arc::as_ptr(other), job));
         state.wanted = state.jobs.iter().map(|(_, workers)| workers).sum();
+        state.is_overdue = false;
         self.settle(state);
     }
 
@@ -149,7 +182,7 @@ impl Pool {
     }
 
     fn startable(&self, state: &State) -> usize {
-        state.wanted.min(self.width.saturating_sub(state.computing))
+        state.wanted.min(self.width.saturating_sub(state.computing).max(state.is_overdue.into()))
     }
 
     /// Finds workers for the jobs that may start. Each of them calls this again, so waking two is
@@ -167,6 +200,9 @@ impl Pool {
                 tracing::warn!("cannot start another worker thread: {error}");
             }
         }
+        if state.wanted > startable {
+            self.ensure_watcher(&mut state);
+        }
         self.publish(&state);
         drop(state);
         for _ in 0..woken {
@@ -180,24 +216,62 @@ impl Pool {
         if self.can_start.load(Relaxed) != can_start {
             self.can_start.store(can_start, Relaxed);
         }
+        let is_contended = state.wanted > 0 && (!can_start || state.looking == 0);
+        if self.is_contended() != is_contended {
+            self.is_contended.store(is_contended, Relaxed);
+        }
         if self.awake.load(Relaxed) != awake {
             self.awake.store(awake, Relaxed);
         }
     }
 
     fn add_worker(&'static self, state: &mut State) -> std::io::Result<()> {
-        thread::spawn("anywarp-worker", STACK_BYTES, &guard::SIGNALS, || {
-            let (mut workspace, spinner) = (Workspace::default(), Spinner::default());
+        thread::spawn("anywarp-worker", STACK_BYTES, &guard::SIGNALS, move || {
+            let (mut worker, spinner) = (Worker::new(self), Spinner::default());
             let mut state = self.lock();
             while let Some(job) = self.next_job(state, &spinner) {
-                job.run(&mut workspace);
+                worker.begin_turn();
+                let rest = job.run(&mut worker);
                 state = self.lock();
+                rest.into_iter().for_each(|rest| state.add(rest, 1));
                 state.computing -= 1;
                 state.looking += 1;
             }
         })?;
         state.looking += 1;
         Ok(())
+    }
+
+    fn ensure_watcher(&'static self, state: &mut State) {
+        state.calm_ticks = 0;
+        if !state.has_watcher {
+            let started =
+                thread::spawn("anywarp-watcher", WATCHER_STACK_BYTES, &[], || self.watch());
+            state.has_watcher = started.is_ok();
+        }
+    }
+
+    /// A long block that never pauses keeps its worker. When all workers are kept so, this lets
+    /// the jobs that stand still start beyond the width. It ends when jobs no longer have to wait.
+    fn watch(&'static self) {
+        loop {
+            std::thread::sleep(TICK);
+            let mut state = self.lock();
+            state.calm_ticks += 1;
+            state.stuck_ticks += u32::from(state.wanted > 0);
+            if state.wanted == 0 && TICK * state.calm_ticks > LINGER {
+                state.has_watcher = false;
+                drop(state);
+                return worker::free_spare_workspaces();
+            }
+            if state.stuck_ticks > TOLERATED_TICKS
+                && let Some(place) = state.jobs.iter().position(|(job, _)| job.stands_still())
+            {
+                state.jobs.make_contiguous()[..=place].rotate_right(1);
+                state.is_overdue = true;
+                self.settle(state);
+            }
+        }
     }
 
     /// Waits for a job. `None` ends the worker.
@@ -226,6 +300,10 @@ impl Pool {
         if workers > 1 {
             state.jobs.push_front((job.clone(), workers - 1));
         }
+        if state.computing < self.width {
+            state.stuck_ticks = 0;
+        }
+        state.is_overdue = false;
         state.wanted -= 1;
         state.looking -= 1;
         state.computing += 1;

@@ -7,25 +7,28 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anywarp_device::{Command, Error, Event, Fate, Queue, Result};
-use parking_lot::{Condvar, Mutex};
+use anywarp_device::{Command, Error, Event, Queue, Result, Rows, poll};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::batch::{Batch, Work};
+use crate::batch::{Batch, Parting, Work};
 use crate::event::CpuEvent;
-use crate::launch::{Grid, Workspace};
-use crate::pool::{Job, Pool};
+use crate::group::Group;
+use crate::launch::Grid;
+use crate::pool::Job;
 use crate::transfer::Transfer;
+use crate::worker::Worker;
 
 /// A caller that gets this far ahead is held back, so that memory stays flat.
 const DEPTH: usize = 4096;
-/// But not for ever: the queue may be waiting for that very caller.
-const HOLD_BACK: Duration = Duration::from_secs(1);
+/// But not by a queue that has stood still for this long: it may be waiting for that very caller.
+const STANDSTILL: Duration = Duration::from_millis(50);
+/// From this length on, such a queue still slows its caller down.
+const GREAT_DEPTH: usize = 128 * DEPTH;
 
 pub struct CpuQueue(Arc<Backlog>);
 
 pub struct Backlog {
-    pool: &'static Pool,
-    pub fate: Fate,
+    pub group: Arc<Group>,
     state: Mutex<State>,
     has_room: Condvar,
 }
@@ -37,6 +40,8 @@ struct State {
     active: bool,
     /// Whether the pool is known to have a thread.
     has_worker: bool,
+    /// Whether a step has begun since a caller was last held back.
+    has_moved: bool,
 }
 
 enum Step {
@@ -47,56 +52,64 @@ enum Step {
 }
 
 impl CpuQueue {
-    pub fn new(pool: &'static Pool, fate: Fate) -> CpuQueue {
-        CpuQueue(Arc::new(Backlog {
-            pool,
-            fate,
-            state: Mutex::default(),
-            has_room: Condvar::new(),
-        }))
+    pub fn new(group: Arc<Group>) -> CpuQueue {
+        CpuQueue(Arc::new(Backlog { group, state: Mutex::default(), has_room: Condvar::new() }))
     }
 
     fn push(&self, step: Step) -> Result<()> {
-        let Backlog { pool, state, has_room, .. } = &*self.0;
-        let mut state = state.lock();
+        let group = &self.0.group;
+        let mut state = self.0.state.lock();
         if state.active {
             state.steps.push_back(step);
             if state.steps.len().is_multiple_of(DEPTH) {
-                has_room.wait_for(&mut state, HOLD_BACK);
+                self.hold_back(state);
             }
             return Ok(());
         }
         match step {
-            Step::Signal(event) => event.complete(self.0.health()),
-            Step::Work(_) if self.0.has_failed() => {}
+            Step::Signal(event) => event.complete(),
+            Step::Work(_) if group.has_failed() => {}
             Step::Work(Work::Transfer(small)) if small.is_small() => small.run(0..1),
             step => {
                 if !state.has_worker {
-                    pool.reserve(1)?;
+                    group.pool.ensure_worker()?;
                     state.has_worker = true;
                 }
                 state.steps.push_back(step);
                 state.active = true;
                 drop(state);
-                pool.submit(self.0.clone(), 1);
+                group.pool.submit(self.0.clone(), 1);
             }
         }
         Ok(())
+    }
+
+    fn hold_back(&self, mut state: MutexGuard<State>) {
+        state.has_moved |= state.steps.len() >= GREAT_DEPTH;
+        while state.steps.len() > DEPTH / 2 && std::mem::take(&mut state.has_moved) {
+            self.0.has_room.wait_for(&mut state, STANDSTILL);
+        }
     }
 }
 
 impl Queue for CpuQueue {
     unsafe fn submit(&self, command: Command) -> Result<()> {
         let work = match command {
-            Command::Copy { to, from, bytes } => {
-                // SAFETY: the caller keeps the memory valid.
-                Work::Transfer(unsafe { Transfer::copy(to, from, bytes) }?)
+            // SAFETY: the caller keeps the memory valid.
+            Command::Copy { to, from, bytes } => Work::Transfer(unsafe {
+                Transfer::copy(Rows::one(to, bytes), Rows::one(from, bytes))
+            }?),
+            // SAFETY: as above.
+            Command::CopyRows { to, from } => Work::Transfer(unsafe { Transfer::copy(to, from) }?),
+            // SAFETY: as above.
+            Command::Fill { to, pattern, width, count } => Work::Transfer(unsafe {
+                Transfer::fill(Rows::one(to, count * u64::from(width)), pattern, width)
+            }?),
+            Command::FillRows { to, pattern, width } => {
+                // SAFETY: as above.
+                Work::Transfer(unsafe { Transfer::fill(to, pattern, width) }?)
             }
-            Command::Fill { to, pattern, width, count } => {
-                // SAFETY: the caller keeps the memory valid.
-                Work::Transfer(unsafe { Transfer::fill(to, pattern, width, count) }?)
-            }
-            Command::Launch(launch) => Work::Grid(Grid::new(launch, self.0.pool)?),
+            Command::Launch(launch) => Work::Grid(Grid::new(launch)?),
             Command::Wait(event) if matches!(event.is_complete(), Ok(true)) => return Ok(()),
             Command::Wait(event) => return self.push(Step::Wait(event)),
             Command::Host(function) => return self.push(Step::Host(function)),
@@ -105,49 +118,32 @@ impl Queue for CpuQueue {
     }
 
     fn signal(&self, _timed: bool) -> Result<Arc<dyn Event>> {
-        let event = Arc::new(CpuEvent::new(self.0.pool));
+        let event = Arc::new(CpuEvent::new(self.0.group.clone()));
         self.push(Step::Signal(event.clone()))?;
         Ok(event)
     }
 
     fn is_idle(&self) -> Result<bool> {
         let is_idle = !self.0.state.lock().active;
-        self.0.health().map(|()| is_idle)
+        self.0.group.check().map(|()| is_idle)
     }
 
     fn synchronize(&self) -> Result<()> {
         if self.is_idle().unwrap_or(false) { Ok(()) } else { self.signal(false)?.wait() }
     }
-
-    fn share_fate(&mut self, fate: &Fate) {
-        *self = CpuQueue::new(self.0.pool, fate.clone());
-    }
 }
 
 impl Backlog {
-    pub fn record(&self, outcome: Result<()>) {
-        if let Err(error) = outcome {
-            self.fate.get_or_init(|| error);
-        }
-    }
-
-    fn has_failed(&self) -> bool {
-        self.fate.get().is_some()
-    }
-
-    fn health(&self) -> Result<()> {
-        self.fate.get().cloned().map_or(Ok(()), Err)
-    }
-
     fn next_step(&self) -> Option<Step> {
         let mut state = self.state.lock();
+        state.has_moved = true;
         loop {
-            if state.steps.len() % DEPTH == DEPTH / 2 {
+            if state.steps.len() == DEPTH / 2 {
                 self.has_room.notify_all();
             }
             match state.steps.pop_front() {
                 // Completed under the lock, so that whoever it wakes finds the queue idle.
-                Some(Step::Signal(event)) => event.complete(self.health()),
+                Some(Step::Signal(event)) => event.complete(),
                 step => {
                     state.active = step.is_some();
                     return step;
@@ -156,34 +152,52 @@ impl Backlog {
         }
     }
 
-    /// Tells whether the step has ended, or goes on without this worker.
-    fn perform(self: &Arc<Self>, step: Step, workspace: &mut Workspace) -> bool {
+    fn perform(self: &Arc<Self>, step: Step, worker: &mut Worker) -> Parting {
+        let group = &self.group;
         match step {
-            Step::Work(_) if self.has_failed() => {}
-            Step::Work(work) => return Batch::lead(work, self.clone(), self.pool, workspace),
-            Step::Wait(event) => match (&*event as &dyn Any).downcast_ref::<CpuEvent>() {
-                Some(own) if matches!(own.is_complete(), Ok(false)) => {
-                    // The step is taken again when the event has an outcome.
-                    self.state.lock().steps.push_front(Step::Wait(event.clone()));
-                    own.then(self.clone());
-                    return false;
-                }
-                Some(own) => self.record(own.wait()),
-                None => self.record(self.pool.excuse(|| event.wait())),
-            },
+            Step::Work(_) | Step::Wait(_) if group.has_failed() => {}
+            Step::Work(work) => return Batch::lead(work, self.clone(), worker),
+            Step::Wait(event) => return self.wait_for(&*event),
             Step::Host(function) => {
-                let outcome = self.pool.excuse(|| catch_unwind(AssertUnwindSafe(function)));
-                self.record(outcome.map_err(|_| Error::Lost("a host function panicked".into())));
+                let outcome = group.pool.excuse(|| catch_unwind(AssertUnwindSafe(function)));
+                group.record(outcome.map_err(|_| Error::Lost("a host function panicked".into())));
             }
-            Step::Signal(event) => event.complete(self.health()),
+            Step::Signal(event) => event.complete(),
         }
-        true
+        Parting::Finished
+    }
+
+    /// Another group's failure is for that group to report, and ours ends the wait.
+    fn wait_for(self: &Arc<Self>, event: &dyn Event) -> Parting {
+        let is_pending = || matches!(event.is_complete(), Ok(false));
+        match (event as &dyn Any).downcast_ref::<CpuEvent>() {
+            _ if !is_pending() => return Parting::Finished,
+            Some(event) if Arc::ptr_eq(&event.group, &self.group) => event.then(self.clone()),
+            Some(event) => event.then(self.group.also_on_failure(self.clone())),
+            None => {
+                let _ =
+                    self.group.pool.excuse(|| poll(|| self.group.check().map(|()| !is_pending())));
+                return Parting::Finished;
+            }
+        }
+        Parting::Left
     }
 }
 
 impl Job for Backlog {
-    /// Runs steps until there are none, or another worker is in charge.
-    fn run(self: Arc<Self>, workspace: &mut Workspace) {
-        while self.next_step().is_some_and(|step| self.perform(step, workspace)) {}
+    /// Runs steps until there are none, another worker is in charge, or the turn is over.
+    fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>> {
+        while let Some(step) = self.next_step() {
+            if worker.turn.is_over() {
+                self.state.lock().steps.push_front(step);
+                return Some(self);
+            }
+            match self.perform(step, worker) {
+                Parting::Finished => {}
+                Parting::Left => break,
+                Parting::GaveWay(rest) => return Some(rest),
+            }
+        }
+        None
     }
 }

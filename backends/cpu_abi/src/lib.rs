@@ -49,8 +49,6 @@ pub struct CompiledKernel {
     /// The sizes of the two areas that a block needs, for each of its warps.
     pub local_bytes_per_warp: u64,
     pub context_bytes_per_warp: u64,
-    /// Whether a thread may wait for another block, another kernel or the host.
-    pub waits: bool,
     /// What did not become plain vector code, each with its line of PTX, in order.
     pub remarks: Vec<(u32, Remark)>,
 }
@@ -91,7 +89,7 @@ pub struct LaunchFacts {
     /// Nanoseconds on a monotonic clock.
     pub clock: extern "C" fn() -> u64,
     /// A kernel that waits calls this in each round of polling, so that what it waits for can run.
-    /// It does not return once the launch has failed.
+    /// It may return on another thread, and does not return once the launch has failed.
     pub pause: extern "C" fn(),
     pub grid: [u32; 3],
     pub block: [u32; 3],

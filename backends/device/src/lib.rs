@@ -6,6 +6,7 @@
 mod error;
 mod paging;
 mod queue;
+mod rows;
 mod sharing;
 
 use std::any::Any;
@@ -16,7 +17,8 @@ use ptx_frontend::ir::{BlockShape, Program};
 
 pub use error::{Error, Fault, Result};
 pub use paging::{Pager, Pages};
-pub use queue::{Command, Event, Fate, Launch, Queue};
+pub use queue::{Command, Event, Launch, Queue, QueueGroup, poll};
+pub use rows::Rows;
 pub use sharing::{Reach, Sharer, Token};
 
 /// An address as kernels see it.
@@ -75,7 +77,12 @@ pub trait Device: Any + Send + Sync {
     /// The bytes are what [`Device::compile`] gave, under the same [`Device::code_identity`].
     unsafe fn load(&self, binary: &[u8]) -> Result<Arc<dyn LoadedKernel>>;
 
-    fn create_queue(&self) -> Result<Box<dyn Queue>>;
+    fn create_queue_group(&self) -> Box<dyn QueueGroup>;
+
+    /// A queue in a group of its own.
+    fn create_queue(&self) -> Result<Box<dyn Queue>> {
+        self.create_queue_group().create_queue()
+    }
 
     /// How many blocks of this size each multiprocessor can keep live together, if the device has
     /// a limit of its own. Occupancy never promises more, and a cooperative launch never has more.

@@ -1,17 +1,27 @@
 //! Work that runs in order, apart from the caller.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::{Address, Error, LoadedKernel, Result};
+use crate::{Address, Error, LoadedKernel, Result, Rows};
 
-/// The first failure among some queues.
-pub type Fate = Arc<OnceLock<Error>>;
+/// Queues that fail together, as the streams of a context do.
+///
+/// Once a command fails in one of them, kernels that wait are ended, later copies, fills, launches
+/// and waits are dropped, events still complete, and every queue reports that failure.
+pub trait QueueGroup: Send + Sync {
+    fn create_queue(&self) -> Result<Box<dyn Queue>>;
+
+    /// Gives the first failure, if there has been one. It does not wait.
+    fn check(&self) -> Result<()>;
+
+    /// Fails the group as a command would.
+    fn fail(&self, error: Error);
+}
 
 /// Runs commands one after another. Queues do not hold each other up, except through events.
-///
-/// Once a command fails, later copies, fills and launches are dropped, events still complete, and
-/// every wait reports that failure. Dropping a queue lets its work finish.
+/// Dropping a queue lets its work finish.
 pub trait Queue: Send + Sync {
     /// # Safety
     /// The memory that the command names stays valid until it has run.
@@ -22,11 +32,8 @@ pub trait Queue: Send + Sync {
 
     fn is_idle(&self) -> Result<bool>;
 
+    /// Even after a failure, it returns only when no command uses memory any longer.
     fn synchronize(&self) -> Result<()>;
-
-    /// Makes a new queue fail together with the others of this fate, so that none of their kernels
-    /// waits for ever on one that has failed. A GPU's driver does that by itself.
-    fn share_fate(&mut self, _fate: &Fate) {}
 }
 
 pub enum Command {
@@ -42,6 +49,17 @@ pub enum Command {
         pattern: u32,
         width: u8,
         count: u64,
+    },
+    /// Both sides have the same numbers of bytes, rows and slices.
+    CopyRows {
+        to: Rows,
+        from: Rows,
+    },
+    /// The rows are of one slice, and each holds a whole number of patterns.
+    FillRows {
+        to: Rows,
+        pattern: u32,
+        width: u8,
     },
     Launch(Launch),
     /// Holds later commands until the event, which may be another device's, has completed.
@@ -69,4 +87,15 @@ pub trait Event: Any + Send + Sync {
 
     /// When a timed event completed, in nanoseconds on the device's clock.
     fn timestamp(&self) -> Result<u64>;
+}
+
+/// Waits for something that tells nobody when it happens.
+pub fn poll<E>(holds: impl Fn() -> std::result::Result<bool, E>) -> std::result::Result<(), E> {
+    const LONGEST_PAUSE: Duration = Duration::from_micros(500);
+    let mut pause = Duration::from_micros(1);
+    while !holds()? {
+        std::thread::sleep(pause);
+        pause = LONGEST_PAUSE.min(2 * pause);
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anywarp_device::{Error, Event, MemoryKind, Result};
@@ -101,12 +102,15 @@ pub struct Marker {
     slot: Option<Slot>,
     /// When it was given to the device, or `None` if that failed. Unset while it is held back.
     pub appended: OnceCell<Option<Instant>>,
+    /// Whether its list was [in doubt](crate::list::List::is_in_doubt) at that time.
+    pub is_in_doubt: AtomicBool,
 }
 
 impl Marker {
     pub fn new(status: &Arc<Status>, is_timed: bool) -> Result<Arc<Marker>> {
         let slot = Some(Slot::take(&status.gpu)?);
-        Ok(Arc::new(Marker { status: status.clone(), is_timed, slot, appended: OnceCell::new() }))
+        let (appended, is_in_doubt) = Default::default();
+        Ok(Arc::new(Marker { status: status.clone(), is_timed, slot, appended, is_in_doubt }))
     }
 
     pub fn slot(&self) -> &Slot {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use anywarp_device::{Address, Device, DeviceInfo, LoadedKernel, MemoryKind, Pager, Queue};
+use anywarp_device::{Address, Device, DeviceInfo, LoadedKernel, MemoryKind, Pager, QueueGroup};
 use anywarp_device::{Reach, Result, Sharer};
 use level_zero_sys::ze_device_handle_t;
 use once_cell::sync::OnceCell;
@@ -16,7 +16,7 @@ use crate::event::{Clock, Slot};
 use crate::kernel::Kernel;
 use crate::memory::{self, Allocation, Context};
 use crate::properties::Properties;
-use crate::queue::LevelZeroQueue;
+use crate::queue::LevelZeroQueueGroup;
 use crate::sharing::Ledger;
 
 /// Programs read flags in pinned and managed memory that they never set, and with NVIDIA's driver
@@ -117,7 +117,7 @@ impl Device for LevelZeroDevice {
         Some(self.0.properties.resident_blocks(threads, shared_bytes))
     }
 
-    fn create_queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(LevelZeroQueue::new(&self.0)?))
+    fn create_queue_group(&self) -> Box<dyn QueueGroup> {
+        Box::new(LevelZeroQueueGroup::new(&self.0))
     }
 }

@@ -63,6 +63,11 @@ impl Kernel {
         kernel.downcast().expect("a kernel runs on the device that loaded it")
     }
 
+    /// Whether it can trap, or be ended by another's trap.
+    pub fn may_end_early(&self) -> bool {
+        self.interface.arguments.contains(&Argument::AbortFlag)
+    }
+
     /// Refuses a launch that is past the device's limits, before it is queued.
     pub fn check(&self, launch: &Launch) -> Result<()> {
         check_shared_memory(&self.gpu, &self.interface, launch.dynamic_shared_bytes)?;

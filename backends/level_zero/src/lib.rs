@@ -12,6 +12,7 @@ mod properties;
 mod queue;
 mod sharing;
 mod status;
+mod transfer;
 
 use std::sync::Arc;
 

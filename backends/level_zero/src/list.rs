@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use anywarp_device::{Address, Error, Launch, MemoryKind, Result};
+use anywarp_device::{Address, Error, Launch, MemoryKind, Result, Rows};
 use level_zero_sys::*;
 
 use crate::api::{Api, is_ready, output, released};
@@ -31,6 +31,8 @@ pub struct List {
     api: &'static Api,
     pub handle: ze_command_list_handle_t,
     pub status: Arc<Status>,
+    /// Whether a kernel that may end early comes before its end, and may not have run yet.
+    pub is_in_doubt: bool,
     /// What the commands since the last marker use.
     unmarked: Vec<Kept>,
     marked: VecDeque<(Arc<Marker>, Vec<Kept>)>,
@@ -61,8 +63,17 @@ impl List {
         let handle = output(|it| unsafe {
             gpu.api.zeCommandListCreateImmediate(gpu.context.handle, gpu.handle, &description, it)
         })?;
-        let (unmarked, marked, parameters, staging) = Default::default();
-        Ok(List { api: gpu.api, handle, status, unmarked, marked, parameters, staging })
+        let (is_in_doubt, unmarked, marked, parameters, staging) = Default::default();
+        Ok(List {
+            api: gpu.api,
+            handle,
+            status,
+            is_in_doubt,
+            unmarked,
+            marked,
+            parameters,
+            staging,
+        })
     }
 
     /// # Safety
@@ -76,6 +87,32 @@ impl List {
                 to,
                 from,
                 bytes as usize,
+                NO_EVENT,
+                0,
+                ptr::null_mut(),
+            )
+        }?)
+    }
+
+    /// # Safety
+    /// Each side spans less than 4 GiB of one allocation, and stays valid until the copy has run.
+    pub unsafe fn copy_region(&mut self, to: Rows, from: Rows) -> Result<()> {
+        // A depth of zero means two dimensions.
+        let depth = if to.slices > 1 { to.slices as u32 } else { 0 };
+        let (width, height) = (to.bytes as u32, to.rows as u32);
+        let region = ze_copy_region_t { width, height, depth, ..Default::default() };
+        // SAFETY: the list is ours alone; the rest is by the caller.
+        Ok(unsafe {
+            self.api.zeCommandListAppendMemoryCopyRegion(
+                self.handle,
+                to.address as *mut c_void,
+                &region,
+                to.row_pitch as u32,
+                to.slice_pitch as u32,
+                from.address as *const c_void,
+                &region,
+                from.row_pitch as u32,
+                from.slice_pitch as u32,
                 NO_EVENT,
                 0,
                 ptr::null_mut(),
@@ -109,6 +146,7 @@ impl List {
         let kernel = Kernel::of(launch);
         // SAFETY: the kernel is kept next; the rest is by the caller.
         unsafe { kernel.append(self, launch) }?;
+        self.is_in_doubt |= kernel.may_end_early();
         self.keep(kernel)
     }
 
@@ -117,6 +155,7 @@ impl List {
         let mut event = marker.slot().handle;
         // SAFETY: the list is ours alone, and the marker is kept next.
         unsafe { self.api.zeCommandListAppendWaitOnEvents(self.handle, 1, &mut event) }?;
+        self.is_in_doubt |= marker.is_in_doubt.load(Ordering::Relaxed);
         self.keep(marker)
     }
 
@@ -141,6 +180,7 @@ impl List {
         };
         // Asking makes the driver submit what it has batched. Another list could else wait for ever.
         let appended = appended.map_err(Error::from).and_then(|()| self.is_idle());
+        marker.is_in_doubt.store(self.is_in_doubt, Ordering::Relaxed);
         marker
             .appended
             .get_or_init(|| appended.map(|_| now).map_err(|it| self.status.fail(it)).ok());
@@ -149,7 +189,9 @@ impl List {
 
     pub fn is_idle(&mut self) -> Result<bool> {
         // SAFETY: the list is ours alone.
-        Ok(is_ready(unsafe { self.api.zeCommandListHostSynchronize(self.handle, 0) })?)
+        let is_idle = is_ready(unsafe { self.api.zeCommandListHostSynchronize(self.handle, 0) })?;
+        self.is_in_doubt &= !is_idle;
+        Ok(is_idle)
     }
 
     /// Queues a copy of the parameters to the device, and gives its address there.

@@ -4,12 +4,15 @@
 //! others, and could meet the system's hang check. The device therefore waits only for work that it
 //! has been given. From a host function or any other wait on, commands stay in the backlog, which
 //! a thread works off.
+//!
+//! Nothing can be taken back from a list, and work that follows a fault must not run. So work also
+//! stays in the backlog until the kernels before it that may trap have ended.
 
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use anywarp_device::{Command, Error, Event, Queue, Result};
+use anywarp_device::{Command, Error, Event, Queue, QueueGroup, Result, Rows, poll};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::event::Marker;
@@ -17,6 +20,9 @@ use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::list::List;
 use crate::status::Status;
+use crate::transfer;
+
+pub struct LevelZeroQueueGroup(Arc<Status>);
 
 pub struct LevelZeroQueue {
     status: Arc<Status>,
@@ -37,9 +43,28 @@ enum Step {
 /// What only the host can do, once the device has run all that came before.
 type Chore = Box<dyn FnOnce() + Send>;
 
+impl LevelZeroQueueGroup {
+    pub fn new(gpu: &Arc<Gpu>) -> LevelZeroQueueGroup {
+        LevelZeroQueueGroup(Arc::new(Status::new(gpu.clone())))
+    }
+}
+
+impl QueueGroup for LevelZeroQueueGroup {
+    fn create_queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(LevelZeroQueue::new(self.0.clone())?))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
+    fn fail(&self, error: Error) {
+        self.0.fail(error);
+    }
+}
+
 impl LevelZeroQueue {
-    pub fn new(gpu: &Arc<Gpu>) -> Result<LevelZeroQueue> {
-        let status = Arc::new(Status::new(gpu.clone()));
+    pub fn new(status: Arc<Status>) -> Result<LevelZeroQueue> {
         let state = State { list: List::new(status.clone())?, backlog: None };
         Ok(LevelZeroQueue { status, state: Arc::new(Mutex::new(state)) })
     }
@@ -52,24 +77,25 @@ impl LevelZeroQueue {
             backlog.push_back(step);
             return Ok(());
         }
+        let mut backlog = VecDeque::new();
         // SAFETY: by the caller.
-        if let Some(chore) = unsafe { append(&mut state.list, step) } {
+        if let Some(chore) = unsafe { append(&mut state.list, step, &mut backlog) } {
             let shared = self.state.clone();
             (std::thread::Builder::new().name("anywarp-queue".into()))
                 .spawn(move || work_off(shared.lock(), chore))
                 .map_err(|cause| Error::Limit(format!("cannot start a thread: {cause}")))?;
-            state.backlog = Some(VecDeque::new());
+            state.backlog = Some(backlog);
         }
         Ok(())
     }
 }
 
-/// Gives the step to the device, or else gives back what the host must do for it. An error fails
-/// the queue.
+/// Gives the step to the device, or else gives back what the host must do for it. A step that has
+/// to come after that goes back to the front of the backlog. An error fails the group.
 ///
 /// # Safety
 /// As for [`Queue::submit`].
-unsafe fn append(list: &mut List, step: Step) -> Option<Chore> {
+unsafe fn append(list: &mut List, step: Step, backlog: &mut VecDeque<Step>) -> Option<Chore> {
     let command = match step {
         Step::Command(command) => command,
         Step::Mark(marker) => {
@@ -81,22 +107,29 @@ unsafe fn append(list: &mut List, step: Step) -> Option<Chore> {
     let appended = unsafe {
         match command {
             Command::Host(function) => return Some(function),
+            _ if list.status.check().is_err() => Ok(()),
             Command::Wait(event) => match on_device(list, &event) {
                 Some(marker) => list.wait_for(marker),
-                // A failure is for the event's own queue to report.
-                None => return Some(Box::new(move || drop(event.wait()))),
+                None => return Some(wait_on_host(list.status.clone(), event)),
             },
-            _ if list.status.check().is_err() => Ok(()),
+            // A list that is idle is no longer in doubt, and the next try sees any failure.
+            _ if list.is_in_doubt => match list.is_idle() {
+                Ok(true) => return append(list, Step::Command(command), backlog),
+                Ok(false) => {
+                    backlog.push_front(Step::Command(command));
+                    return Some(Box::new(|| ()));
+                }
+                Err(error) => Err(error),
+            },
             Command::Copy { bytes: 0, .. } | Command::Fill { count: 0, .. } => Ok(()),
             Command::Copy { to, from, bytes } => {
-                (list.status.gpu.context.pieces(&[to, from], bytes))
-                    .try_for_each(|(offset, bytes)| list.copy(to + offset, from + offset, bytes))
+                transfer::copy(list, Rows::one(to, bytes), Rows::one(from, bytes))
             }
+            Command::CopyRows { to, from } => transfer::copy(list, to, from),
             Command::Fill { to, pattern, width, count } => {
-                let pattern = &pattern.to_le_bytes()[..width.into()];
-                (list.status.gpu.context.pieces(&[to], count * u64::from(width)))
-                    .try_for_each(|(offset, bytes)| list.fill(to + offset, pattern, bytes))
+                transfer::fill(list, Rows::one(to, count * u64::from(width)), pattern, width)
             }
+            Command::FillRows { to, pattern, width } => transfer::fill(list, to, pattern, width),
             Command::Launch(launch) => list.launch(&launch),
         }
     };
@@ -106,12 +139,23 @@ unsafe fn append(list: &mut List, step: Step) -> Option<Chore> {
     None
 }
 
+/// Only the events of its own group are sure to complete when the group fails.
+fn marker_of(status: &Arc<Status>, event: &Arc<dyn Event>) -> Option<Arc<Marker>> {
+    let event: Arc<dyn Any + Send + Sync> = event.clone();
+    event.downcast::<Marker>().ok().filter(|marker| Arc::ptr_eq(&marker.status, status))
+}
+
 /// The event as a marker that the list's device has been given.
 fn on_device(list: &List, event: &Arc<dyn Event>) -> Option<Arc<Marker>> {
-    let event: Arc<dyn Any + Send + Sync> = event.clone();
-    event.downcast::<Marker>().ok().filter(|marker| {
-        Arc::ptr_eq(&marker.status.gpu, &list.status.gpu)
-            && matches!(marker.appended.get(), Some(Some(_)))
+    marker_of(&list.status, event).filter(|marker| matches!(marker.appended.get(), Some(Some(_))))
+}
+
+/// Another group's failure is for that group to report, and ours ends the wait.
+fn wait_on_host(status: Arc<Status>, event: Arc<dyn Event>) -> Chore {
+    let has_ended = |event: &dyn Event| !matches!(event.is_complete(), Ok(false));
+    Box::new(move || match marker_of(&status, &event) {
+        Some(marker) => marker.wait_until_passed(),
+        None => _ = poll(|| status.check().map(|()| has_ended(&*event))),
     })
 }
 
@@ -126,10 +170,12 @@ fn work_off(mut state: MutexGuard<State>, first: Chore) {
                 marker.iter().for_each(|marker| marker.wait_until_passed());
                 chore();
             });
+            state.list.is_in_doubt = false;
         }
-        let Some(step) = state.backlog.as_mut().and_then(VecDeque::pop_front) else { break };
+        let State { list, backlog: Some(backlog) } = &mut *state else { break };
+        let Some(step) = backlog.pop_front() else { break };
         // SAFETY: by the one who submitted it.
-        next = unsafe { append(&mut state.list, step) };
+        next = unsafe { append(list, step, backlog) };
     }
     state.backlog = None;
 }

@@ -1,20 +1,22 @@
-//! Whether a queue's work has gone wrong, which the queue and its events all report.
+//! Whether work in a group of queues has gone wrong, which the queues and their events all report.
 
 use std::sync::Arc;
 
-use anywarp_device::{Address, Error, Fault, MemoryKind, Result};
+use anywarp_device::{Address, Command, Error, Fault, MemoryKind, Queue, Result};
 use anywarp_spirv::TRAP_TAG_SHIFT;
 use once_cell::sync::OnceCell;
 use ptx_frontend::ir::Trap;
 
 use crate::gpu::Gpu;
 use crate::memory::Allocation;
+use crate::queue::LevelZeroQueue;
 
 pub struct Status {
     pub gpu: Arc<Gpu>,
     failure: OnceCell<Error>,
     trap_record: OnceCell<Allocation>,
-    abort_flag: OnceCell<Allocation>,
+    /// Kernels that wait end when it is set.
+    abort_flag: OnceCell<Arc<Allocation>>,
 }
 
 /// The number by which a trap record names a kernel.
@@ -34,27 +36,39 @@ impl Status {
     }
 
     pub fn trap_record(&self) -> Result<Address> {
-        self.word(&self.trap_record, MemoryKind::Host)
+        let new = || Allocation::zeroed(&self.gpu, 4, MemoryKind::Host);
+        Ok(self.trap_record.get_or_try_init(new)?.address)
     }
 
     pub fn abort_flag(&self) -> Result<Address> {
-        self.word(&self.abort_flag, MemoryKind::Managed)
-    }
-
-    fn word(&self, cell: &OnceCell<Allocation>, kind: MemoryKind) -> Result<Address> {
-        Ok(cell.get_or_try_init(|| Allocation::zeroed(&self.gpu, 4, kind))?.address)
+        let new = || Allocation::zeroed(&self.gpu, 4, MemoryKind::Managed).map(Arc::new);
+        Ok(self.abort_flag.get_or_try_init(new)?.address)
     }
 
     /// Keeps the first failure, and gives it.
     pub fn fail(&self, error: impl Into<Error>) -> Error {
-        self.failure.get_or_init(|| error.into()).clone()
+        if self.failure.set(error.into()).is_ok() {
+            // A device that cannot do this is lost, and its kernels with it.
+            let _ = self.abort_kernels();
+        }
+        self.failure.wait().clone()
+    }
+
+    /// Does for a failure on the host's side what a kernel that traps does itself. The device has
+    /// to write the flag, as the host may not touch managed memory while kernels run.
+    fn abort_kernels(&self) -> Result<()> {
+        let Some(flag) = self.abort_flag.get().cloned() else { return Ok(()) };
+        let queue = LevelZeroQueue::new(Arc::new(Status::new(self.gpu.clone())))?;
+        // SAFETY: the second command keeps the flag until the first has run.
+        unsafe {
+            queue.submit(Command::Fill { to: flag.address, pattern: 1, width: 4, count: 1 })?;
+            queue.submit(Command::Host(Box::new(move || drop(flag))))
+        }
     }
 
     pub fn check(&self) -> Result<()> {
-        match self.failure.get() {
-            Some(failure) => Err(failure.clone()),
-            None => self.trap().map_or(Ok(()), |error| Err(self.fail(error))),
-        }
+        let trap = || self.trap().map(|trap| self.failure.get_or_init(|| trap));
+        self.failure.get().or_else(trap).cloned().map_or(Ok(()), Err)
     }
 
     fn trap(&self) -> Option<Error> {

@@ -2,11 +2,10 @@
 
 use super::layout::SharedLayout;
 use super::symbols::{Home, Signature, SymbolId, SymbolKind, SymbolTable};
-use crate::Error;
 use crate::index::KernelInfo;
 use crate::ir::Segment;
-use crate::lower;
 use crate::syntax::Function;
+use crate::{Error, lower, runtime_area};
 
 /// Far more than any device has. Each device applies its own limit at the launch.
 const MAX_SHARED_BYTES: u32 = 1 << 24;
@@ -50,6 +49,7 @@ pub fn add_reached(
             SymbolKind::Function { body: Some(body), .. } => {
                 info.local_bytes = info.local_bytes.saturating_add(body.needs.local_bytes);
                 info.uses_launch_identity |= body.needs.launch_identity;
+                info.prints |= symbol.name == runtime_area::PRINT_ROUTINE;
                 false
             }
             SymbolKind::Function { body: None, .. } => !is_system_call(&symbol.name),

@@ -239,3 +239,50 @@ TEST(fills_of_rectangles_skip_the_padding) {
     REFUSED(INVALID_VALUE, cuMemsetD2D32(memory, 6, 0, 1, 2));
     REFUSED(INVALID_VALUE, cuMemsetD2D8(memory, 4, 0, 8, 2));
 }
+
+TEST(long_pitched_copies_and_fills_return_at_once) {
+    constexpr int ROWS = 50001, PITCH = 8;
+    Ints source = counting(3 * ROWS), wanted(ROWS * PITCH);
+    CUdeviceptr target = upload(wanted);
+    CUDA_MEMCPY2D in = {};
+    in.srcMemoryType = CU_MEMORYTYPE_HOST, in.srcHost = source.data(), in.srcPitch = 12;
+    in.dstMemoryType = CU_MEMORYTYPE_DEVICE, in.dstDevice = target, in.dstPitch = 4 * PITCH;
+    in.WidthInBytes = 8, in.Height = 1000;
+    CUDA_MEMCPY2D across = in;
+    across.srcMemoryType = CU_MEMORYTYPE_DEVICE, across.srcDevice = upload(source);
+    across.dstXInBytes = 8, across.Height = ROWS;
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    auto submit = [&](unsigned pattern) {
+        OK(cuMemcpy2DAsync(&in, stream));
+        OK(cuMemcpy2DAsync(&across, stream));
+        OK(cuMemsetD2D32Async(target + 16, 4 * PITCH, pattern, 3, ROWS, stream));
+    };
+    // NVIDIA's driver loads kernels for these, which may wait.
+    submit(1);
+    OK(cuMemsetD32Async(target, 0, wanted.size(), stream));
+    OK(cuStreamSynchronize(stream));
+    Gate gate(stream);
+    submit(0x01020304);
+    source.assign(source.size(), -1);
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    for (int row = 0; row < ROWS; row++) {
+        int* at = &wanted[row * PITCH];
+        if (row < 1000) at[0] = 3 * row, at[1] = 3 * row + 1;
+        at[2] = 3 * row, at[3] = 3 * row + 1;
+        at[4] = at[5] = at[6] = 0x01020304;
+    }
+    CHECK(download(target, wanted.size()) == wanted);
+}
+
+TEST(a_peer_copy_returns_at_once_and_keeps_its_place) {
+    CUdeviceptr from = new_number(), to = new_number();
+    CUstream stream = new_stream();
+    warm_up();
+    Gate gate(stream);
+    OK(append(from, 1, stream));
+    OK(cuMemcpyPeer(to, current_context(), from, current_context(), 4));
+    OK(append(to, 2, new_stream()));
+    gate.open_late();
+    EQUAL(number_at(to), 12);
+}

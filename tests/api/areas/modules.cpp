@@ -105,7 +105,7 @@ TEST(each_module_has_its_own_variables) {
 TEST(functions_can_be_listed) {
     CUmodule module = load_kernels();
     std::vector<CUfunction> all(GET(unsigned, cuModuleGetFunctionCount(&out, module)));
-    EQUAL(all.size(), 12);
+    EQUAL(all.size(), 16);
     OK(cuModuleEnumerateFunctions(all.data(), all.size(), module));
     for (CUfunction function : all) {
         OK(cuFuncLoad(function));
@@ -146,7 +146,7 @@ TEST(a_kernel_describes_itself) {
     CUlibrary library = load_library();
     std::vector<CUkernel> all(GET(unsigned, cuLibraryGetKernelCount(&out, library)));
     OK(cuLibraryEnumerateKernels(all.data(), all.size(), library));
-    CHECK(all.size() == 12 && GET(CUlibrary, cuKernelGetLibrary(&out, all[11])) == library);
+    CHECK(all.size() == 16 && GET(CUlibrary, cuKernelGetLibrary(&out, all[15])) == library);
 
     CUkernel handle = GET(CUkernel, cuLibraryGetKernel(&out, library, "reverse_in_dynamic"));
     CHECK(!strcmp(GET(const char*, cuKernelGetName(&out, handle)), "reverse_in_dynamic"));

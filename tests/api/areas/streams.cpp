@@ -156,3 +156,22 @@ TEST(a_stream_writes_a_word_for_another) {
     steps[0].operation = CUstreamBatchMemOpType(99);
     REFUSED(INVALID_VALUE, cuStreamBatchMemOp(writer, 2, steps, 0));
 }
+
+TEST(streams_and_events_are_destroyed_without_a_wait_and_their_work_goes_on) {
+    CUdeviceptr total = new_number();
+    CUstream gated = new_stream(CU_STREAM_NON_BLOCKING);
+    OK(launch(kernel("count_threads"), {}, gated, total));
+    Gate gate(gated);
+    for (int count = 0; count < 20; count++) {
+        CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+        CUevent event = new_event();
+        OK(cuEventRecord(event, gated));
+        OK(cuStreamWaitEvent(stream, event, 0));
+        OK(launch(kernel("count_threads"), {}, stream, total));
+        OK(cuEventDestroy(event));
+        OK(cuStreamDestroy(stream));
+    }
+    gate.open_late();
+    OK(cuCtxSynchronize());
+    EQUAL(number_at(total), 21);
+}

@@ -132,3 +132,20 @@ TEST(a_surface_reference_is_written) {
     REFUSED(INVALID_VALUE, cuSurfRefSetArray(canvas, new_array(shape_of(3)), 0));
     REFUSED(INVALID_VALUE, cuSurfRefSetArray(canvas, array, 1));
 }
+
+TEST(a_new_binding_neither_waits_for_earlier_launches_nor_changes_them) {
+    Program program;
+    CUarray arrays[] = {fill_counting(new_array(shape_of(4, 2))), fill_counting(new_array(shape_of(4, 2)), 100)};
+    OK(cuTexRefSetArray(program.image, arrays[1], CU_TRSA_OVERRIDE_FORMAT));
+    EQUAL(program.read("sample", 1.5f, 1.5f), 105);
+    CUdeviceptr texels = allocate(8);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    Gate gate(stream);
+    for (int index = 0; index < 2; index++) {
+        OK(cuTexRefSetArray(program.image, arrays[index], CU_TRSA_OVERRIDE_FORMAT));
+        OK(launch(function_in(program.module, "sample"), {}, stream, texels + 4 * index, 1.5f, 1.5f));
+    }
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    EQUAL(download<float>(texels, 2), (Floats{5, 105}));
+}

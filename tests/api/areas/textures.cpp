@@ -140,3 +140,23 @@ TEST(a_surface_writes_what_a_texture_reads) {
     resource = linear(allocate(16), CU_AD_FORMAT_FLOAT, 16);
     REFUSED(INVALID_VALUE, cuSurfObjectCreate(&surface, &resource));
 }
+
+TEST(destroying_an_object_does_not_wait_for_the_kernels_that_use_it) {
+    CUDA_RESOURCE_DESC first = counting_array(shape_of(4, 2, 0, CUDA_ARRAY3D_SURFACE_LDST));
+    CUDA_RESOURCE_DESC second = resource_of(fill_counting(new_array(shape_of(4, 2)), 100));
+    CUtexObject texture = new_texture(first), unused = new_texture(first);
+    CUsurfObject surface = GET(CUsurfObject, cuSurfObjectCreate(&out, &first));
+    CUdeviceptr texel = allocate(4);
+    EQUAL(sample(texture, PLANE, 1.5f, 1.5f), 6);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    Gate gate(stream);
+    OK(launch(kernel("sample"), {}, stream, texel, texture, PLANE, 1.5f, 1.5f, 0.0f));
+    OK(cuTexObjectDestroy(unused));
+    OK(cuSurfObjectDestroy(surface));
+    // NVIDIA's driver would give its place to the next object.
+    if (is_anywarp()) OK(cuTexObjectDestroy(texture));
+    for (int count = 0; count < 3; count++) new_texture(second);
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    EQUAL(download<float>(texel, 1)[0], 6);
+}

@@ -2,6 +2,7 @@
 #include <cooperative_groups.h>
 
 #include <cassert>
+#include <cstdio>
 
 struct Pair {
     short first;
@@ -59,6 +60,29 @@ __global__ void try_malloc(int* succeeded, size_t bytes) {
 __global__ void trap() { __trap(); }
 
 __global__ void assert_positive(int number) { assert(number > 0); }
+
+__global__ void say(int first, int count) {
+    for (int line = first; line < first + count; line++) printf("line %d\n", line);
+}
+
+__device__ void raise_first_and_await_second(volatile int* flags) {
+    __threadfence_system();
+    flags[0] = 1;
+    while (!flags[1]) {}
+}
+
+__global__ void await_flag(int* flags) { raise_first_and_await_second(flags); }
+
+__global__ void say_and_wait(int* flags) {
+    printf("waiting\n");
+    raise_first_and_await_second(flags);
+}
+
+// Each line takes the room of the text, which is not shown.
+__global__ void chatter_and_assert(const char* text, int count) {
+    for (int line = 0; line < count; line++) printf("%.0s%d\n", text, line);
+    assert(count < 0);
+}
 
 __global__ void sample(float* texel, cudaTextureObject_t texture, Geometry geometry, float x,
                        float y, float z) {

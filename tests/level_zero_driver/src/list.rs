@@ -141,6 +141,50 @@ pub unsafe fn zeCommandListAppendMemoryCopy(
     }
 }
 
+pub unsafe fn zeCommandListAppendMemoryCopyRegion(
+    list: ze_command_list_handle_t,
+    to: *mut c_void,
+    to_region: *const ze_copy_region_t,
+    to_pitch: u32,
+    to_slice_pitch: u32,
+    from: *const c_void,
+    from_region: *const ze_copy_region_t,
+    from_pitch: u32,
+    from_slice_pitch: u32,
+    signal: ze_event_handle_t,
+    count: u32,
+    waits: *mut ze_event_handle_t,
+) -> Answer {
+    // SAFETY: by the caller.
+    let (to_region, from_region) = unsafe { (*to_region, *from_region) };
+    let size = |it: ze_copy_region_t| [it.width, it.height, it.depth];
+    require(size(to_region) == size(from_region), "the regions differ in size")?;
+    let to = rows_of(to as usize, to_region, to_pitch, to_slice_pitch)?;
+    let from = rows_of(from as usize, from_region, from_pitch, from_slice_pitch)?;
+    // SAFETY: by the caller, who keeps both regions until the copy has run.
+    unsafe {
+        let copy_row = move |(to, from): (usize, usize)| {
+            ptr::copy(from as *const u8, to as *mut u8, to_region.width as usize);
+        };
+        let copy = move || to.into_iter().zip(from).for_each(copy_row);
+        append(list, (signal, count, waits), false, move || with_device_memory(copy))
+    }
+}
+
+/// Where each row of a region starts.
+fn rows_of(base: usize, region: ze_copy_region_t, pitch: u32, slice: u32) -> Answer<Vec<usize>> {
+    let ze_copy_region_t { originX, originY, originZ, width, height, depth } = region;
+    let slices_fit = depth <= 1 || u64::from(pitch) * u64::from(height) <= slice.into();
+    require(height > 0 && width <= pitch && slices_fit, "a region does not fit its pitches")?;
+    let start = |y: u32, z: u32| {
+        base + originX as usize + y as usize * pitch as usize + z as usize * slice as usize
+    };
+    let slices = if depth == 0 { 0..1 } else { originZ..originZ + depth };
+    let rows: Vec<_> =
+        slices.flat_map(|z| (originY..originY + height).map(move |y| start(y, z))).collect();
+    check_range(rows[0], rows[rows.len() - 1] - rows[0] + width as usize).map(|()| rows)
+}
+
 pub unsafe fn zeCommandListAppendMemoryFill(
     list: ze_command_list_handle_t,
     to: *mut c_void,

@@ -1,12 +1,14 @@
-//! Calls into a kernel so that its faults become errors.
+//! Calls into a kernel so that its faults become errors, and so that it can be set aside.
 //!
-//! [`enter`] records where its stack stands. On a fault, the signal handler makes the thread go on
-//! in [`leave`] with that stack, as if the kernel had returned. Only the kernel's own frame is
-//! skipped, never one of Rust's.
+//! A block runs on a [`Stack`] of its own, and [`enter`] records where the thread's stands. On a
+//! fault, the signal handler makes the thread go on in [`leave`] from there, as if the kernel had
+//! returned. [`pause`] does the same, and the block's stack then holds all that any thread needs to
+//! go on with it. Only the kernel's own frame is ever skipped or moved, never one of Rust's.
 
 pub mod actions;
 mod operand;
 mod signals;
+mod stack;
 
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
@@ -20,6 +22,7 @@ use crate::memory::{Access, Mapping};
 
 pub use operand::LONGEST_INSTRUCTION;
 pub use signals::SIGNALS;
+pub use stack::Stack;
 
 /// Room for the largest register state, and for a handler of the host's that runs before ours.
 const SIGNAL_STACK_BYTES: usize = 256 << 10;
@@ -28,14 +31,17 @@ const DEFAULT_MXCSR: u32 = 0x1f80;
 
 /// An [`Entry`] and its arguments.
 #[repr(C)]
-pub struct Call<'a> {
+pub struct Call {
     pub entry: Entry,
-    pub facts: &'a LaunchFacts,
+    pub facts: *const LaunchFacts,
     pub parameters: *const u8,
     pub shared: *mut u8,
     pub local: *mut u8,
     pub context: *mut u8,
     pub block: [u32; 3],
+    pub stack_top: usize,
+    /// The stack pointer of a block that has been set aside, or else zero.
+    pub paused_at: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +58,7 @@ struct Frame<'a> {
     /// The stack pointer that [`leave`] needs. Zero while anything but the kernel runs.
     landing: usize,
     fault: Option<Stop>,
+    paused_at: usize,
     on_pause: &'a dyn Fn() -> bool,
 }
 
@@ -74,16 +81,17 @@ impl Guard {
 
     /// Runs blocks until one stops, and leaves that one in `call`. `advance` moves on to the next
     /// block, if there is one. Whenever a block pauses, `on_pause` says whether it may go on.
+    /// If not, it is set aside, and a later run with the same `call` resumes it.
     ///
     /// # Safety
-    /// Each call meets the contract of [`Entry`].
+    /// Each call meets the contract of [`Entry`], and has the stack to itself.
     pub unsafe fn run(
         &mut self,
         call: &mut Call,
         mut advance: impl FnMut(&mut [u32; 3]) -> bool,
         on_pause: &dyn Fn() -> bool,
     ) -> std::result::Result<(), Stop> {
-        let mut frame = Frame { landing: 0, fault: None, on_pause };
+        let mut frame = Frame { landing: 0, fault: None, paused_at: 0, on_pause };
         let frame = &raw mut frame;
         // SAFETY: the frame is published only while it lives, and the caller vouches for the calls.
         unsafe {
@@ -91,8 +99,10 @@ impl Guard {
             libc::pthread_setspecific(self.key, frame.cast());
             let outcome = loop {
                 let code = enter(call, &raw mut (*frame).landing);
+                call.paused_at = (*frame).paused_at;
                 match ((*frame).fault, code) {
                     (Some(stop), _) => break Err(stop),
+                    (None, _) if call.paused_at != 0 => break Ok(()),
                     (None, 0) if advance(&mut call.block) => {}
                     (None, 0) => break Ok(()),
                     (None, _) => {
@@ -139,12 +149,19 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         "push \\register",
         ".endr",
         "push rsi",
+        "mov [rsi], rsp",
         "mov rax, rdi",
+        // The way back lies at the top of the block's stack, where it is found after any move.
+        "mov rcx, [rax + {stack_top}]",
+        "mov [rcx - 16], rsp",
+        "mov rdx, [rax + {paused_at}]",
+        "test rdx, rdx",
+        "jnz 2f",
+        "lea rsp, [rcx - 16]",
         "mov ecx, [rax + {block} + 8]",
         "push rcx",
         "mov ecx, [rax + {block} + 4]",
         "push rcx",
-        "mov [rsi], rsp",
         "mov rdi, [rax + {facts}]",
         "mov rsi, [rax + {parameters}]",
         "mov rdx, [rax + {shared}]",
@@ -152,7 +169,14 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         "mov r8, [rax + {context}]",
         "mov r9d, [rax + {block}]",
         "call [rax + {entry}]",
+        "mov rsp, [rsp + 16]",
         "jmp {leave}",
+        "2:",
+        "mov rsp, rdx",
+        ".irp register, rax, r15, r14, r13, r12, rbx, rbp",
+        "pop \\register",
+        ".endr",
+        "ret",
         entry = const offset_of!(Call, entry),
         facts = const offset_of!(Call, facts),
         parameters = const offset_of!(Call, parameters),
@@ -160,6 +184,8 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         local = const offset_of!(Call, local),
         context = const offset_of!(Call, context),
         block = const offset_of!(Call, block),
+        stack_top = const offset_of!(Call, stack_top),
+        paused_at = const offset_of!(Call, paused_at),
         leave = sym leave,
     )
 }
@@ -168,7 +194,6 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
 #[unsafe(naked)]
 unsafe extern "C" fn leave() {
     naked_asm!(
-        "add rsp, 16",
         "pop rsi",
         "mov qword ptr [rsi], 0",
         ".irp register, r15, r14, r13, r12, rbx, rbp",
@@ -183,26 +208,32 @@ unsafe extern "C" fn leave() {
 #[unsafe(naked)]
 pub extern "C" fn pause() {
     naked_asm!(
-        "push rax",
+        ".irp register, rbp, rbx, r12, r13, r14, r15, rax",
+        "push \\register",
+        ".endr",
+        "mov rdi, rsp",
         "call {ask}",
-        "pop rcx",
         "test rax, rax",
         "jnz 2f",
+        "add rsp, 56",
         "ret",
         "2:",
         "mov rsp, rax",
-        "xor eax, eax",
         "jmp {leave}",
-        ask = sym landing_if_abandoned,
+        ask = sym landing_if_set_aside,
         leave = sym leave,
     )
 }
 
-extern "C" fn landing_if_abandoned() -> usize {
+extern "C" fn landing_if_set_aside(stack_pointer: usize) -> usize {
     // SAFETY: only a kernel calls this, so `Guard::run` is suspended below and its frame is live.
     let Some(frame) = (unsafe { signals::current_frame().as_mut() }) else { return 0 };
     let landing = std::mem::take(&mut frame.landing);
     let may_go_on = (frame.on_pause)();
     frame.landing = landing;
-    if may_go_on { 0 } else { landing }
+    if may_go_on {
+        return 0;
+    }
+    frame.paused_at = stack_pointer;
+    landing
 }

@@ -33,7 +33,7 @@ impl Bench {
         let file = |name| fs::File::create(folder.path().join(name)).unwrap();
         let request = Request { program: program(), shape: BlockShape::Any, target: Target::Avx2 };
         write_message(&mut file("request"), &request).unwrap();
-        write_message(&mut file("reply"), &Reply::Ok(compiled(vec![0xc3], false))).unwrap();
+        write_message(&mut file("reply"), &Reply::Ok(compiled(vec![0xc3]))).unwrap();
         Bench { device: CpuDevice::new(folder.path()).unwrap(), folder }
     }
 
@@ -56,7 +56,7 @@ impl Bench {
     }
 
     fn compiles(&self) {
-        let expected = postcard::to_stdvec(&compiled(vec![0xc3], false)).unwrap();
+        let expected = postcard::to_stdvec(&compiled(vec![0xc3])).unwrap();
         assert_eq!(self.compile_with(ANSWER).unwrap(), expected);
         assert_eq!(self.read("received"), self.read("request"));
     }

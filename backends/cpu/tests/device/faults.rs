@@ -9,7 +9,7 @@ use crate::support::*;
 /// mov rax, address; mov [rax], al; xor eax, eax; ret
 fn store_to(address: u64) -> Launch {
     let code = [&[0x48, 0xb8][..], &address.to_le_bytes(), &[0x88, 0x00, 0x31, 0xc0, 0xc3]];
-    launch_of(load(code.concat(), false), 1)
+    launch_of(load(code.concat()), 1)
 }
 
 fn fault_of(launch: Launch) -> (Fault, String) {
@@ -45,7 +45,7 @@ fn an_access_that_needs_alignment_and_lacks_it_names_its_address() {
     let address = device().allocate(64, MemoryKind::Device).unwrap() + 8;
     // mov rax, address; lock cmpxchg16b [rax]
     let code = [&[0x48, 0xb8][..], &address.to_le_bytes(), &[0xf0, 0x48, 0x0f, 0xc7, 0x08]];
-    let (fault, message) = fault_of(launch_of(load(code.concat(), false), 1));
+    let (fault, message) = fault_of(launch_of(load(code.concat()), 1));
     assert_eq!(fault, Fault::MisalignedAddress);
     assert!(message.ends_with(&format!("misaligned address {address:#x}")), "{message}");
 }
@@ -53,15 +53,15 @@ fn an_access_that_needs_alignment_and_lacks_it_names_its_address() {
 #[test]
 fn running_off_the_stack_and_illegal_instructions_are_errors() {
     let (call_self, ud2) = (vec![0xe8, 0xfb, 0xff, 0xff, 0xff], vec![0x0f, 0x0b]);
-    assert_eq!(fault_of(launch_of(load(call_self, false), 4)).0, Fault::Trap(Trap::StackOverflow));
-    assert_eq!(fault_of(launch_of(load(ud2, false), 4)).0, Fault::Trap(Trap::Instruction));
+    assert_eq!(fault_of(launch_of(load(call_self), 4)).0, Fault::Trap(Trap::StackOverflow));
+    assert_eq!(fault_of(launch_of(load(ud2), 4)).0, Fault::Trap(Trap::Instruction));
 }
 
 #[test]
 fn after_a_trap_only_host_functions_run_and_every_wait_fails() {
-    let trap = launch(1, false, |block| u32::from(block.position == [3, 2, 1]));
+    let trap = launch(1, |block| u32::from(block.position == [3, 2, 1]));
     let (queue, ran) = (start(Launch { grid: [9, 9, 9], ..trap }), counter());
-    submit(&*queue, Command::Launch(launch(1, false, move |_| ran.fetch_add(1, SeqCst))));
+    submit(&*queue, Command::Launch(launch(1, move |_| ran.fetch_add(1, SeqCst))));
     submit(&*queue, Command::Host(Box::new(move || _ = ran.fetch_add(10, SeqCst))));
     let event = queue.signal(false).unwrap();
     let message = "kernel stand_in, block (3, 2, 1): executed a trap";
@@ -131,7 +131,7 @@ fn a_host_without_a_handler_still_dies_of_a_sent_signal() {
 
 #[test]
 fn workers_take_none_of_the_hosts_signals() {
-    start(launch(1, false, |_| 0)).synchronize().unwrap();
+    start(launch(1, |_| 0)).synchronize().unwrap();
     for status in threads_named("anywarp-worker") {
         let blocked = u64::from_str_radix(field(&status, "SigBlk"), 16).unwrap();
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD, libc::SIGALRM] {

@@ -1,24 +1,16 @@
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anywarp_cpu_abi::AREA_ALIGN;
-use anywarp_device::{Command, Device, Launch, MemoryKind, Queue};
+use anywarp_device::{Command, Device, Launch, MemoryKind};
 
 use crate::support::*;
-
-/// Holds the queue until the sender is dropped.
-fn hold(queue: &dyn Queue) -> mpsc::Sender<()> {
-    let (release, released) = mpsc::channel();
-    submit(queue, Command::Host(Box::new(move || released.recv().unwrap_or(()))));
-    release
-}
 
 #[test]
 fn every_block_runs_once() {
     for grid @ [width, height, depth] in [[1, 1, 1], [1000, 1, 1], [7, 11, 13], [1, 1, 65]] {
         let runs = leak(Vec::from_iter((0..width * height * depth).map(|_| AtomicU32::new(0))));
-        let launch = launch(1, false, move |block| {
+        let launch = launch(1, move |block| {
             let [x, y, z] = block.position;
             runs[(x + width * (y + height * z)) as usize].fetch_add(1, SeqCst);
             0
@@ -30,7 +22,7 @@ fn every_block_runs_once() {
 
 #[test]
 fn a_block_has_its_areas_to_itself() {
-    let launch = launch(500, false, |block| {
+    let launch = launch(500, |block| {
         let bytes = 2 * AREA_BYTES_PER_WARP as usize;
         // SAFETY: a block of two warps is promised this much.
         let mut areas = block.areas.map(|at| unsafe { std::slice::from_raw_parts_mut(at, bytes) });
@@ -47,10 +39,10 @@ fn an_event_orders_two_queues() {
     let (first, second, value) = (queue(), queue(), counter());
     let before = first.signal(true).unwrap();
     let release = hold(&*first);
-    submit(&*first, Command::Launch(launch(1, false, move |_| value.swap(1, SeqCst))));
+    submit(&*first, Command::Launch(launch(1, move |_| value.swap(1, SeqCst))));
     let event = first.signal(true).unwrap();
     submit(&*second, Command::Wait(event.clone()));
-    submit(&*second, Command::Launch(launch(1, false, move |_| value.swap(2, SeqCst) ^ 1)));
+    submit(&*second, Command::Launch(launch(1, move |_| value.swap(2, SeqCst) ^ 1)));
     std::thread::sleep(Duration::from_millis(5));
     assert!(!event.is_complete().unwrap() && !second.is_idle().unwrap());
     drop((release, first));
@@ -60,18 +52,20 @@ fn an_event_orders_two_queues() {
 }
 
 #[test]
-fn a_caller_far_ahead_is_held_back_but_never_stuck() {
+fn a_caller_far_ahead_is_held_back_only_while_the_queue_moves() {
     let (queue, done) = (queue(), counter());
     let release = hold(&*queue);
     let step = move || Command::Host(Box::new(move || _ = done.fetch_add(1, SeqCst)));
-    (0..5000).for_each(|_| submit(&*queue, step()));
+    (0..300_000).for_each(|_| submit(&*queue, step()));
     drop(release);
-    for submitted in 5000..50_000 {
+    let mut submitted = 300_000;
+    while submitted - done.load(SeqCst) > 4096 {
+        assert!(submitted < 500_000, "the caller stays far ahead");
         submit(&*queue, step());
-        assert!(submitted - done.load(SeqCst).min(submitted) < 3 * 4096);
+        submitted += 1;
     }
     queue.synchronize().unwrap();
-    assert_eq!(done.load(SeqCst), 50_000);
+    assert_eq!(done.load(SeqCst), submitted);
 }
 
 #[test]
@@ -129,7 +123,7 @@ fn a_bad_setting_is_named() {
 #[test]
 fn perf_is_told_the_names_of_kernels_on_request() {
     if is_alone(&[("ANYWARP_PERF_MAP", "1")]) {
-        load(vec![0xc3; 0x20], false);
+        load(vec![0xc3; 0x20]);
         let path = format!("/tmp/perf-{}.map", std::process::id());
         let map = std::fs::read_to_string(&path).unwrap();
         std::fs::remove_file(path).unwrap();

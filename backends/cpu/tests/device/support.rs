@@ -1,6 +1,6 @@
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anywarp_cpu::CpuDevice;
@@ -23,7 +23,7 @@ pub type Body = dyn Fn(&Block) -> u32 + Send + Sync;
 
 pub const AREA_BYTES_PER_WARP: u64 = 5000;
 
-pub fn compiled(image: Vec<u8>, waits: bool) -> CompiledKernel {
+pub fn compiled(image: Vec<u8>) -> CompiledKernel {
     CompiledKernel {
         name: "stand_in".into(),
         image,
@@ -31,13 +31,12 @@ pub fn compiled(image: Vec<u8>, waits: bool) -> CompiledKernel {
         shared_bytes: 0,
         local_bytes_per_warp: AREA_BYTES_PER_WARP,
         context_bytes_per_warp: AREA_BYTES_PER_WARP,
-        waits,
         remarks: Vec::new(),
     }
 }
 
-pub fn load(image: Vec<u8>, waits: bool) -> Arc<dyn LoadedKernel> {
-    let binary = postcard::to_stdvec(&compiled(image, waits)).unwrap();
+pub fn load(image: Vec<u8>) -> Arc<dyn LoadedKernel> {
+    let binary = postcard::to_stdvec(&compiled(image)).unwrap();
     // SAFETY: this is the form that the device's `compile` gives.
     unsafe { device().load(&binary) }.unwrap()
 }
@@ -54,11 +53,7 @@ pub fn launch_of(kernel: Arc<dyn LoadedKernel>, blocks: u32) -> Launch {
     }
 }
 
-pub fn launch(
-    blocks: u32,
-    waits: bool,
-    body: impl Fn(&Block) -> u32 + Send + Sync + 'static,
-) -> Launch {
+pub fn launch(blocks: u32, body: impl Fn(&Block) -> u32 + Send + Sync + 'static) -> Launch {
     unsafe extern "C" fn entry(
         facts: *const LaunchFacts,
         parameters: *const u8,
@@ -77,7 +72,7 @@ pub fn launch(
     // mov rax, entry; jmp rax
     let image = [&[0x48, 0xb8][..], &(entry as *const () as usize).to_le_bytes(), &[0xff, 0xe0]];
     let parameters = (&raw const *body as usize).to_le_bytes().into();
-    Launch { parameters, ..launch_of(load(image.concat(), waits), blocks) }
+    Launch { parameters, ..launch_of(load(image.concat()), blocks) }
 }
 
 pub fn queue() -> Box<dyn Queue> {
@@ -87,6 +82,13 @@ pub fn queue() -> Box<dyn Queue> {
 pub fn submit(queue: &dyn Queue, command: Command) {
     // SAFETY: the tests leak their memory, or wait before they free it.
     unsafe { queue.submit(command) }.unwrap();
+}
+
+/// Holds the queue until the sender is dropped.
+pub fn hold(queue: &dyn Queue) -> mpsc::Sender<()> {
+    let (release, released) = mpsc::channel();
+    submit(queue, Command::Host(Box::new(move || released.recv().unwrap_or(()))));
+    release
 }
 
 /// Submits a launch to a queue of its own.

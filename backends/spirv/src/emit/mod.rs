@@ -161,7 +161,6 @@ impl Emitter<'_> {
             Load(access) => return self.load(access, args[0], &inst.results),
             Store(access) => return self.store(access, args[0], &args[1..]),
             Atomic(op, access) => self.atomic(op, access, args[0], &args[1..]),
-            Yield(_) => return,
             Fence(scope) => return self.fence(scope),
             BlockBarrier => return self.block_barrier(),
             WarpBarrier => return self.warp_barrier(),
@@ -169,6 +168,7 @@ impl Emitter<'_> {
             Ballot => self.ballot(args[0], args[1]),
             ActiveMask => self.active_mask(),
             ToGeneric(_)
+            | Yield(_)
             | Flushing(_)
             | NamedBarrier(_)
             | Call(_)

@@ -63,7 +63,9 @@ impl Api {
 
     pub fn cuEventQuery(event: Arc<Event>) -> Result {
         event.marker().and_then(|_| capture::forbid_unsafe_call())?;
-        ensure(event.is_complete()?, NOT_READY)
+        ensure(event.is_complete()?, NOT_READY)?;
+        event.context.output.flush();
+        Ok(())
     }
 
     pub fn cuEventSynchronize(event: Arc<Event>) -> Result {

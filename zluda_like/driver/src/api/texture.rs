@@ -13,8 +13,8 @@ fn destroy(handle: u64, is_surface: bool) -> Result {
     if handle == 0 {
         return Ok(());
     }
-    let waited = object(handle, is_surface)?.context.synchronize();
-    Texture::unregister(handle as usize).and(waited)
+    object(handle, is_surface)?;
+    Texture::unregister(handle as usize)?.retire()
 }
 
 impl Api {

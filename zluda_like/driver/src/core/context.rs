@@ -81,7 +81,7 @@ impl Context {
             handle,
             gpu,
             is_primary,
-            streams: Streams::default(),
+            streams: Streams::new(gpu),
             output: KernelOutput::default(),
             options: Mutex::new(Options::new(flags)),
             library_modules: Mutex::default(),
@@ -126,15 +126,33 @@ impl Context {
     /// then fails everything in the context until that is reset.
     pub fn observe<T>(&self, result: anywarp_device::Result<T>) -> Result<T> {
         use anywarp_device::Error::{Fault, Lost};
-        match result {
-            Ok(value) => Ok(value),
-            Err(error @ (Fault { .. } | Lost(_))) => {
-                self.output.flush();
-                let mut failure = self.failure.lock();
-                self.failed.store(true, Release);
-                Err(*failure.get_or_insert_with(|| error.into()))
+        result.map_err(|error| {
+            match error {
+                Fault { .. } => self.output.flush_after_fault(),
+                Lost(_) => self.output.flush(),
+                _ if self.streams.check().is_err() => self.output.flush(),
+                _ => return error.into(),
             }
-            Err(error) => Err(error.into()),
+            self.keep_failure(|| error.into())
+        })
+    }
+
+    fn keep_failure(&self, first: impl FnOnce() -> Error) -> Error {
+        let mut failure = self.failure.lock();
+        self.failed.store(true, Release);
+        *failure.get_or_insert_with(first)
+    }
+
+    /// Reports a failure in any of the streams, without a wait. Whatever polls calls this.
+    pub fn check_work(&self) -> Result {
+        self.observe(self.streams.check())
+    }
+
+    /// Ends the work in all streams, as a fault does.
+    pub fn fail(&self, error: Error) {
+        if self.check_work().is_ok() {
+            self.keep_failure(|| error);
+            self.streams.fail();
         }
     }
 
@@ -146,13 +164,14 @@ impl Context {
     pub fn synchronize(&self) -> Result {
         // Memory may be freed next, so one stream's failure does not end the wait for the others.
         let results: Vec<_> = self.streams.all().iter().map(|stream| stream.wait()).collect();
+        self.streams.sweep();
         self.after_wait();
-        results.into_iter().collect()
+        results.into_iter().collect::<Result>().and_then(|()| self.check_work())
     }
 
-    /// For each stream, the end of its work so far.
+    /// For each stream that has work, the end of that.
     pub fn ends(&self) -> Result<Vec<Marker>> {
-        self.streams.all().iter().map(|stream| stream.mark(false)).collect()
+        self.streams.all().iter().filter_map(|stream| stream.end().transpose()).collect()
     }
 
     /// What falls due whenever the host has waited for the device.
@@ -206,7 +225,7 @@ impl Context {
 
     fn destroy_objects(&self) {
         let is_ours = |context: &Arc<Context>| context.handle == self.handle;
-        self.streams.clear();
+        self.streams.clear(self.gpu);
         Stream::unregister_where(|stream| is_ours(&stream.context));
         Event::unregister_where(|event| is_ours(&event.context));
         Module::unregister_where(|module| is_ours(&module.context)).iter().for_each(|m| m.forget());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anywarp_device::poll;
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
 
@@ -84,15 +85,24 @@ impl Event {
 
     pub fn is_complete(&self) -> Result<bool> {
         self.context.check_usable()?;
-        self.marker()?.map_or(Ok(true), |marker| self.context.observe(marker.is_complete()))
+        let observe = |marker: Marker| self.context.observe(marker.is_complete());
+        let is_complete = self.marker()?.map_or(Ok(true), observe)?;
+        self.context.check_work().map(|()| is_complete)
     }
 
     pub fn synchronize(&self) -> Result {
         self.context.check_usable()?;
-        if let Some(marker) = self.marker()? {
-            self.context.observe(marker.wait())?;
+        let context = &self.context;
+        match self.marker()? {
+            // Another process goes on after our fault, and might never record it.
+            Some(marker) if self.shared.is_some() => {
+                poll(|| context.check_work().and_then(|()| context.observe(marker.is_complete())))?;
+            }
+            Some(marker) => context.observe(marker.wait())?,
+            None => {}
         }
-        self.context.after_wait();
+        context.check_work()?;
+        context.after_wait();
         Ok(())
     }
 

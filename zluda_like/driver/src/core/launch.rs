@@ -84,6 +84,9 @@ impl KernelLaunch {
             // SAFETY: unloading the module and freeing memory both wait for the stream.
             unsafe { stream.submit(Command::Launch(launch)) }
         };
-        if info.uses_runtime { stream.context.output.lend(stream, submit) } else { submit(0) }
+        match info.uses_runtime {
+            true => stream.context.output.lend(stream, info.prints, submit),
+            false => submit(0),
+        }
     }
 }

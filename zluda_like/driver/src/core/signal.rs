@@ -1,15 +1,12 @@
 //! Stream operations on one word of memory: waiting for a value, and writing one.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
-use std::time::Duration;
 
-use anywarp_device::Address;
+use anywarp_device::{Address, poll};
 use cuda_driver_sys::*;
 
 use super::error::{INVALID_VALUE, Result, unsupported, valid};
-use super::{Gpu, Stream, memory};
-
-const LONGEST_PAUSE: Duration = Duration::from_micros(500);
+use super::{Context, Gpu, Stream, memory};
 
 /// A checked batch, with the description that a graph node gives back.
 #[derive(Clone)]
@@ -45,9 +42,11 @@ impl Signals {
         if self.steps.is_empty() {
             return Ok(());
         }
+        let context = stream.context.clone();
         stream.then_with_outcome(move |outcome| {
             // A device that fails to copy has said why, and fails the stream's later work too.
-            let _ = outcome.and_then(|()| self.steps.iter().try_for_each(Signal::perform));
+            let _ =
+                outcome.and_then(|()| self.steps.iter().try_for_each(|it| it.perform(&context)));
         })
     }
 }
@@ -83,12 +82,13 @@ impl Signal {
         }))
     }
 
-    fn perform(&self) -> Result {
+    fn perform(&self, context: &Context) -> Result {
         let Some(condition) = self.until else { return self.word.store(self.value) };
         // With the word in the top bits, one comparison serves both widths.
         let unused = 64 - 8 * self.word.bytes;
         let wanted = self.value << unused;
         poll(|| {
+            context.check_work()?;
             let found = self.word.load()? << unused;
             Ok(match condition {
                 CU_STREAM_WAIT_VALUE_EQ => found == wanted,
@@ -98,16 +98,6 @@ impl Signal {
             })
         })
     }
-}
-
-/// Waits for something that tells nobody when it happens.
-pub fn poll<E>(holds: impl Fn() -> std::result::Result<bool, E>) -> std::result::Result<(), E> {
-    let mut pause = Duration::from_micros(1);
-    while !holds()? {
-        std::thread::sleep(pause);
-        pause = LONGEST_PAUSE.min(2 * pause);
-    }
-    Ok(())
 }
 
 impl Word {

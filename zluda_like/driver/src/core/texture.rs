@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use anywarp_device::{Address, MemoryKind};
+use anywarp_device::{Address, Command, MemoryKind};
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
 use ptx_frontend::texture::{AddressMode, ChannelKind, Descriptor, Format, Level, Sampler};
@@ -14,7 +14,7 @@ use super::attributes::{MAX_LINEAR_TEXELS, TEXTURE_ALIGNMENT, TEXTURE_PITCH_ALIG
 use super::error::{INVALID_HANDLE, INVALID_VALUE, Result, unsupported, valid};
 use super::handles::{Object, object};
 use super::memory::{self, Memory};
-use super::{Context, Module};
+use super::{Context, Module, Stream};
 
 pub struct Texture {
     pub context: Arc<Context>,
@@ -23,7 +23,7 @@ pub struct Texture {
     pub sampling: Option<CUDA_TEXTURE_DESC>,
     pub view: Option<CUDA_RESOURCE_VIEW_DESC>,
     pub filters_integers: bool,
-    descriptor: Memory,
+    descriptor: Arc<Memory>,
 }
 
 object!(Texture, usize, INVALID_VALUE);
@@ -55,7 +55,7 @@ impl Texture {
             sampling,
             view,
             filters_integers,
-            descriptor,
+            descriptor: Arc::new(descriptor),
         })
     }
 
@@ -64,6 +64,14 @@ impl Texture {
         let handle = self.descriptor.address;
         Texture::registry().write().insert(handle as usize, Arc::new(self));
         handle
+    }
+
+    /// Keeps the descriptor for the kernels that have been launched so far.
+    pub fn retire(&self) -> Result {
+        // After a failure, those end soon.
+        let ends = self.context.ends().inspect_err(|_| _ = self.context.synchronize())?;
+        self.context.streams.free_after(ends, self.descriptor.clone());
+        Ok(())
     }
 }
 
@@ -224,15 +232,24 @@ impl Reference {
                 resource.res.linear.numChannels = binding.channels;
             }
             let object = Texture::new(&self.context, resource, Some(binding.sampling), None)?;
-            self.context.synchronize()?;
             if let Some((_, variable)) = self.variable {
-                let handle = &raw const object.descriptor.address;
-                // SAFETY: the variable has eight bytes, and we hold its module.
-                unsafe { self.context.gpu.copy_now(variable, handle as Address, 8) }?;
+                self.store_in_order(variable, object.descriptor.address)?;
             }
-            *self.object.lock() = Some(object);
+            self.object.lock().replace(object).map_or(Ok(()), |old| old.retire())?;
         }
         *current = binding;
         Ok(())
+    }
+
+    /// Earlier launches still see the old handle, and later ones the new.
+    fn store_in_order(&self, variable: Address, handle: Address) -> Result {
+        let stream = Stream::legacy_of(&self.context)?;
+        let store_half = |half: u64| {
+            let (to, pattern) = (variable + 4 * half, (handle >> (32 * half)) as u32);
+            // SAFETY: the variable has eight bytes, and unloading its module waits for the stream.
+            unsafe { stream.submit(Command::Fill { to, pattern, width: 4, count: 1 }) }
+        };
+        stream
+            .between_all_of(std::slice::from_ref(&self.context), || (0..2).try_for_each(store_half))
     }
 }

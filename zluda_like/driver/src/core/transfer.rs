@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anywarp_device::{Address, Command, MemoryKind};
+use anywarp_device::{Address, Command, MemoryKind, Rows};
 use cuda_driver_sys::*;
 
 use super::array::Array;
@@ -12,7 +12,7 @@ use super::handles::Object;
 use super::{Context, Operation, Stream, memory};
 
 /// The most that an asynchronous copy from ordinary host memory sets aside, in place of waiting.
-const MAX_STAGED_BYTES: u64 = 1 << 20;
+const MAX_STAGED_BYTES: u64 = 4 << 20;
 
 /// Bytes, rows and slices.
 pub type Extent = [u64; 3];
@@ -85,6 +85,13 @@ struct Located {
     kind: Option<MemoryKind>,
 }
 
+impl Located {
+    fn rows(&self, [bytes, rows, slices]: Extent) -> Rows {
+        let (address, row_pitch, slice_pitch) = (self.address, self.pitch, self.slice);
+        Rows { address, bytes, rows, slices, row_pitch, slice_pitch }
+    }
+}
+
 #[derive(Clone)]
 pub struct Copy {
     pub to: Place,
@@ -113,9 +120,8 @@ impl Copy {
     /// Comes after the work so far of two contexts, and before their later work.
     pub fn run_between(self, contexts: [Option<Arc<Context>>; 2]) -> Result {
         let stream = Stream::implicit()?;
-        contexts.iter().flatten().try_for_each(|context| context.synchronize())?;
-        stream.enqueue(Operation::Copy(Box::new(self)))?;
-        stream.synchronize()
+        let contexts: Vec<_> = contexts.into_iter().flatten().collect();
+        stream.between_all_of(&contexts, || self.run_blocking(&stream))
     }
 
     /// The calls with a stream are done with ordinary host memory when they return.
@@ -128,17 +134,17 @@ impl Copy {
             (to, from) if to.and(from).is_some() || stream.is_capturing() => {
                 stream.enqueue(Operation::Copy(Box::new(self)))
             }
-            (Some(MemoryKind::Device), None)
-                if (rows, slices) == (1, 1)
-                    && width <= MAX_STAGED_BYTES
-                    && !stream.is_idle()? =>
+            (Some(MemoryKind::Device | MemoryKind::Managed), None)
+                if width * rows * slices <= MAX_STAGED_BYTES && !stream.is_idle()? =>
             {
-                // SAFETY: the program says that it has this many bytes there.
-                let staged = unsafe {
-                    std::slice::from_raw_parts(self.source.address as *const u8, width as usize)
-                }
-                .to_vec();
-                self.source.address = staged.as_ptr() as Address;
+                let source = self.source.rows(self.extent);
+                // SAFETY: the program says that it has these rows.
+                let row = |row| unsafe {
+                    std::slice::from_raw_parts(source.start_of(row) as *const u8, width as usize)
+                };
+                let staged = Vec::from_iter((0..source.count()).map(row)).concat();
+                let (address, slice) = (staged.as_ptr() as Address, width * rows);
+                self.source = Located { address, pitch: width, slice, kind: None };
                 stream.enqueue(Operation::Copy(Box::new(self)))?;
                 stream.then(move || drop(staged))
             }
@@ -152,21 +158,20 @@ impl Copy {
         if self.extent.contains(&0) {
             return Ok(());
         }
-        let (to, from) = (self.target, self.source);
-        let [mut bytes, mut rows, mut slices] = self.extent;
-        if [to.pitch, from.pitch] == [bytes; 2] {
-            bytes *= std::mem::replace(&mut rows, 1);
-            if [to.slice, from.slice] == [bytes; 2] {
-                bytes *= std::mem::replace(&mut slices, 1);
-            }
+        let mut sides = [self.target, self.source].map(|side| side.rows(self.extent));
+        // Rows that adjoin on both sides are one, and the slices then take their place.
+        while sides[0].count() > 1
+            && sides.iter().all(|it| it.rows == 1 || it.row_pitch == it.bytes)
+        {
+            sides = sides.map(|it| {
+                let (bytes, rows, row_pitch) = (it.bytes * it.rows, it.slices, it.slice_pitch);
+                Rows { bytes, rows, slices: 1, row_pitch, ..it }
+            });
         }
-        for (slice, row) in (0..slices).flat_map(|slice| (0..rows).map(move |row| (slice, row))) {
-            let start = |side: Located| side.address + slice * side.slice + row * side.pitch;
-            // SAFETY: `new` checked what we allocated, and freeing that waits for the stream. The
-            // program answers for its own memory.
-            unsafe { stream.submit(Command::Copy { to: start(to), from: start(from), bytes }) }?;
-        }
-        Ok(())
+        let [to, from] = sides;
+        // SAFETY: `new` checked what we allocated, and freeing that waits for the stream. The
+        // program answers for its own memory.
+        unsafe { stream.submit(Command::CopyRows { to, from }) }
     }
 }
 
@@ -200,16 +205,16 @@ impl Fill {
 
     pub fn run(&self, stream: &Stream) -> Result {
         let CUDA_MEMSET_NODE_PARAMS { dst, pitch, value: pattern, elementSize, .. } = self.shape;
-        let (mut count, mut rows) = (self.shape.width as u64, self.shape.height as u64);
-        if count == 0 || rows == 0 {
+        let bytes = self.shape.width as u64 * u64::from(elementSize);
+        let (rows, row_pitch) = (self.shape.height as u64, pitch as u64);
+        if bytes == 0 || rows == 0 {
             return Ok(());
         }
-        if pitch as u64 == count * u64::from(elementSize) {
-            count *= std::mem::replace(&mut rows, 1);
-        }
-        (0..rows).map(|row| dst + row * pitch as u64).try_for_each(|to| {
-            // SAFETY: `new` checked the range, and freeing it waits for the stream.
-            unsafe { stream.submit(Command::Fill { to, pattern, width: elementSize as u8, count }) }
-        })
+        let to = match row_pitch == bytes {
+            true => Rows::one(dst, bytes * rows),
+            false => Rows { rows, row_pitch, ..Rows::one(dst, bytes) },
+        };
+        // SAFETY: `new` checked the range, and freeing it waits for the stream.
+        unsafe { stream.submit(Command::FillRows { to, pattern, width: elementSize as u8 }) }
     }
 }

@@ -7,7 +7,6 @@ use super::{PAGE_BYTES, Ticket, View};
 use crate::core::Stream;
 use crate::core::error::{MAP_FAILED, Result, ensure};
 use crate::core::kept_file::KeptFile;
-use crate::core::signal::poll;
 use crate::core::stream::Marker;
 
 const MAGIC: [u8; 8] = *b"AWIPCEV2";
@@ -74,7 +73,7 @@ impl anywarp_device::Event for Record {
     }
 
     fn wait(&self) -> anywarp_device::Result<()> {
-        poll(|| self.is_complete())
+        anywarp_device::poll(|| self.is_complete())
     }
 
     fn timestamp(&self) -> anywarp_device::Result<u64> {

@@ -4,19 +4,23 @@
 //! legacy stream. Each side counts its submissions, so that a wait is queued only when the other
 //! side has new work.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+mod list;
 
-use anywarp_device::{Address, Command, Fate, MemoryKind, Queue};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+
+use anywarp_device::{Address, Command, MemoryKind, Queue};
 use cuda_driver_sys::*;
 use once_cell::sync::OnceCell;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::error::{INVALID_HANDLE, Result, STREAM_CAPTURE_UNSUPPORTED};
 use super::graph::capture::{self, Position};
 use super::handles::{Object, object, unique_id};
 use super::memory::Memory;
 use super::{Context, Operation, thread};
+
+pub use list::Streams;
 
 /// A point in a stream's work.
 pub type Marker = Arc<dyn anywarp_device::Event>;
@@ -32,8 +36,6 @@ pub struct Stream {
     grid_workspace: OnceCell<Memory>,
     /// The thread whose default stream this is.
     thread: Option<u64>,
-    /// Set when it is destroyed. Its context still waits for its work.
-    retired: AtomicBool,
     submitted: AtomicU64,
     /// How much of the legacy stream's work this one has waited for, and the reverse.
     seen_of_legacy: AtomicU64,
@@ -62,65 +64,16 @@ impl Hints {
     }
 }
 
-/// All streams of a context.
-#[derive(Default)]
-pub struct Streams(RwLock<StreamList>);
-
-#[derive(Default)]
-struct StreamList {
-    legacy: Option<Arc<Stream>>,
-    others: Vec<Arc<Stream>>,
-    fate: Fate,
-    /// What even a stream that is made later has to wait for.
-    holds: Vec<Marker>,
-}
-
-impl Streams {
-    pub fn all(&self) -> Vec<Arc<Stream>> {
-        let list = self.0.read();
-        list.legacy.iter().chain(&list.others).cloned().collect()
-    }
-
-    pub fn clear(&self) {
-        let doomed = std::mem::take(&mut *self.0.write());
-        doomed.others.iter().for_each(|stream| capture::forget(stream));
-    }
-
-    /// Makes all later work in the context wait for a marker.
-    pub fn hold_all(&self, marker: Marker) -> Result {
-        {
-            let holds = &mut self.0.write().holds;
-            holds.retain(|hold| matches!(hold.is_complete(), Ok(false)));
-            holds.push(marker.clone());
-        }
-        self.all().iter().try_for_each(|stream| stream.wait_for(marker.clone()))
-    }
-
-    pub fn retire_thread(&self, thread: u64) {
-        self.all().iter().filter(|stream| stream.thread == Some(thread)).for_each(|s| s.retire());
-    }
-
-    /// Forgets the destroyed streams whose work is done. One that failed stays, to report it.
-    fn sweep(&self) {
-        let done = |stream: &mut Arc<Stream>| {
-            stream.retired.load(Relaxed) && matches!(stream.queue.is_idle(), Ok(true))
-        };
-        let doomed: Vec<_> = self.0.write().others.extract_if(.., done).collect();
-        drop(doomed);
-    }
-}
-
 impl Stream {
     pub fn create(context: &Arc<Context>, flags: u32) -> Result<Arc<Stream>> {
         let stream = Stream::new(context, CUstream::default(), flags)?;
         let stream = Stream::register(|handle| Stream { handle, ..stream });
-        context.streams.0.write().others.push(stream.clone());
+        context.streams.add(&stream);
         Ok(stream)
     }
 
     fn new(context: &Arc<Context>, handle: CUstream, flags: u32) -> Result<Stream> {
-        let mut queue = context.gpu.device.create_queue()?;
-        queue.share_fate(&context.streams.0.read().fate);
+        let queue = context.streams.create_queue()?;
         let stream = Stream {
             handle,
             context: context.clone(),
@@ -131,12 +84,11 @@ impl Stream {
             capture: Mutex::new(None),
             grid_workspace: OnceCell::new(),
             thread: (handle == CU_STREAM_PER_THREAD).then(thread::id),
-            retired: AtomicBool::new(false),
             submitted: AtomicU64::new(0),
             seen_of_legacy: AtomicU64::new(0),
             seen_by_legacy: AtomicU64::new(0),
         };
-        let holds = context.streams.0.read().holds.clone();
+        let holds = context.streams.list.read().holds.clone();
         holds.into_iter().try_for_each(|hold| stream.wait_for(hold))?;
         Ok(stream)
     }
@@ -164,28 +116,27 @@ impl Stream {
     }
 
     pub fn legacy_of(context: &Arc<Context>) -> Result<Arc<Stream>> {
-        if let Some(stream) = &context.streams.0.read().legacy {
+        if let Some(stream) = &context.streams.list.read().legacy {
             return Ok(stream.clone());
         }
         let stream = Arc::new(Stream::new(context, CU_STREAM_LEGACY, 0)?);
-        Ok(context.streams.0.write().legacy.get_or_insert(stream).clone())
+        Ok(context.streams.list.write().legacy.get_or_insert(stream).clone())
     }
 
     fn own_of(context: &Arc<Context>) -> Result<Arc<Stream>> {
-        let owner = Some(thread::id());
-        if let Some(stream) = context.streams.0.read().others.iter().find(|s| s.thread == owner) {
-            return Ok(stream.clone());
+        if let Some(stream) = context.streams.of_thread(thread::id()) {
+            return Ok(stream);
         }
         let stream = Arc::new(Stream::new(context, CU_STREAM_PER_THREAD, 0)?);
-        context.streams.0.write().others.push(stream.clone());
+        context.streams.add(&stream);
         thread::retire_streams_at_exit();
         Ok(stream)
     }
 
+    /// Its context keeps it, and waits for it, until its work is done.
     pub fn retire(&self) {
         capture::forget(self);
-        self.retired.store(true, Relaxed);
-        self.context.streams.sweep();
+        self.context.streams.retire(self);
     }
 
     pub fn is_legacy(&self) -> bool {
@@ -227,10 +178,10 @@ impl Stream {
         if !self.is_blocking() {
             return Ok(());
         }
-        let list = self.context.streams.0.read();
+        let list = self.context.streams.list.read();
         if self.is_legacy() {
             capture::forbid_legacy_work(&self.context)?;
-            let mut blocking = list.others.iter().filter(|other| other.is_blocking());
+            let mut blocking = list.others.values().filter(|other| other.is_blocking());
             blocking.try_for_each(|other| self.follow(other, &other.seen_by_legacy))
         } else {
             list.legacy.iter().try_for_each(|legacy| self.follow(legacy, &self.seen_of_legacy))
@@ -240,9 +191,7 @@ impl Stream {
     fn follow(&self, other: &Stream, seen: &AtomicU64) -> Result {
         let submitted = other.submitted.load(Acquire);
         if seen.load(Acquire) < submitted {
-            if !self.context.observe(other.queue.is_idle())? {
-                self.wait_for(other.mark(false)?)?;
-            }
+            other.end()?.map_or(Ok(()), |end| self.wait_for(end))?;
             seen.fetch_max(submitted, Release);
         }
         Ok(())
@@ -293,6 +242,27 @@ impl Stream {
         self.context.observe(self.queue.signal(timed))
     }
 
+    /// The end of its work so far, unless that is done.
+    pub fn end(&self) -> Result<Option<Marker>> {
+        let is_idle = self.context.observe(self.queue.is_idle())?;
+        (!is_idle).then(|| self.mark(false)).transpose()
+    }
+
+    /// Has what `submit` puts in this stream come after all work so far in the contexts, and before
+    /// all their later work.
+    pub fn between_all_of(
+        &self,
+        contexts: &[Arc<Context>],
+        submit: impl FnOnce() -> Result,
+    ) -> Result {
+        for context in contexts {
+            context.ends()?.into_iter().try_for_each(|end| self.wait_for(end))?;
+        }
+        submit()?;
+        let Some(end) = self.end()? else { return Ok(()) };
+        contexts.iter().try_for_each(|context| context.streams.hold_all(end.clone()))
+    }
+
     /// Waits for the queue alone.
     pub fn wait(&self) -> Result {
         self.context.observe(self.queue.synchronize())
@@ -313,6 +283,7 @@ impl Stream {
         if self.is_legacy() {
             self.join_implicitly()?;
         }
-        self.context.observe(self.queue.is_idle())
+        let is_idle = self.context.observe(self.queue.is_idle())?;
+        self.context.check_work().map(|()| is_idle)
     }
 }
