@@ -1,6 +1,7 @@
 //! A kernel with its launch, its memory and what must become of that, and all this as a PTX file.
 
 use std::fmt;
+use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use anywarp_forms::{Device, Launch};
@@ -18,6 +19,8 @@ pub struct Case {
     pub launch: Launch,
     pub before: Vec<u32>,
     pub after: Vec<u32>,
+    /// The words that may end with any value.
+    pub open: Vec<Range<usize>>,
     /// Whether the passes must make a state machine of it, or must not.
     pub is_general: Option<bool>,
 }
@@ -31,7 +34,14 @@ pub fn noise(word: u32) -> u32 {
 
 impl Case {
     pub fn new(ptx: String, launch: Launch, memory: Vec<u32>) -> Case {
-        Case { ptx, launch, before: memory.clone(), after: memory, is_general: None }
+        Case {
+            ptx,
+            launch,
+            before: memory.clone(),
+            after: memory,
+            open: Vec::new(),
+            is_general: None,
+        }
     }
 
     /// Gives the memory that the kernel leaves.
@@ -43,8 +53,9 @@ impl Case {
 
     pub fn check(&self, device: &dyn Device) -> Result<()> {
         let found = self.run(device)?;
+        let is_open = |at| self.open.iter().any(|words| words.contains(&at));
         let wrong: Vec<usize> =
-            (0..found.len()).filter(|&at| found[at] != self.after[at]).collect();
+            (0..found.len()).filter(|&at| found[at] != self.after[at] && !is_open(at)).collect();
         let describe =
             |&at: &usize| format!("word {at} is {:#x}, not {:#x}", found[at], self.after[at]);
         let shown: Vec<_> = wrong.iter().take(DIFFERENCES_SHOWN).map(describe).collect();
@@ -93,6 +104,10 @@ impl Case {
                 overwrite(&mut self.after, at, value)?;
             }
             ["expect", at] => overwrite(&mut self.after, at, value)?,
+            ["open", at] => {
+                let at = number(at)? as usize;
+                self.open.push(at..at + number(value.trim())? as usize);
+            }
             _ => bail!("{:?} is not a directive", directive.trim()),
         }
         Ok(())
@@ -151,6 +166,9 @@ impl fmt::Display for Case {
         let noise: Vec<u32> = (0..self.before.len() as u32).map(noise).collect();
         write_changes(f, "input", &noise, &self.before)?;
         writeln!(f, "{}", self.ptx)?;
+        for words in &self.open {
+            writeln!(f, "{DIRECTIVE} open {}: {}", words.start, words.len())?;
+        }
         write_changes(f, "expect", &self.before, &self.after)
     }
 }
@@ -177,10 +195,11 @@ mod tests {
 
     #[test]
     fn a_written_case_reads_back() {
-        let text = "//! block: 8 8\n//! zeros: 20\n//! input 1: 5\n//! expect 9: 1..12";
+        let text =
+            "//! block: 8 8\n//! zeros: 20\n//! input 1: 5\n//! expect 9: 1..12\n//! open 2: 3";
         let case = Case { ptx: String::new(), ..Case::parse(text).unwrap() };
         let again = Case::parse(&case.to_string()).unwrap();
-        assert_eq!(again.launch.block, [8, 8, 1]);
+        assert_eq!((again.launch.block, again.open[0].clone()), ([8, 8, 1], 2..5));
         assert_eq!((again.before, again.after), (case.before, case.after));
     }
 

@@ -1,25 +1,25 @@
 //! Runs file tests and random kernels on a device. `docs/compiler-tests.md` describes both.
 
 mod case;
+mod comparison;
 mod random;
 mod shrink;
 mod worker;
 
 use std::ffi::OsString;
 use std::fs;
+use std::num::NonZero;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use anywarp_forms::Device;
+use anywarp_forms::{Device, Interpreter};
 use clap::{Parser, Subcommand};
 
 use case::Case;
 use random::Kernel;
 use worker::Worker;
-
-const PROGRESS_STEP: u64 = 500;
 
 #[derive(Parser)]
 #[command(about)]
@@ -49,6 +49,9 @@ enum Action {
         /// Shrink each kernel that differs, and write it to this folder as a file test
         #[arg(long, value_name = "FOLDER")]
         shrink_into: Option<PathBuf>,
+        /// How many kernels to try at once
+        #[arg(long, default_value = "1")]
+        jobs: NonZero<usize>,
     },
     /// Print a random kernel as a file test
     Print { seed: u64 },
@@ -65,11 +68,18 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 
 fn main() -> Result<()> {
     let Arguments { action, device, timeout } = Arguments::parse();
-    let worker = Worker::new(device.clone(), Duration::from_secs(timeout));
+    let worker = |device| Worker::new(device, Duration::from_secs(timeout));
     match action {
-        Action::Files { files } => run_files(&worker, &files),
-        Action::Random { seeds, shrink_into } => run_random(&worker, seeds, shrink_into.as_deref()),
-        Action::Print { seed } => Kernel::new(seed).case().map(|case| print!("{case}")),
+        Action::Files { files } => run_files(&worker(device), &files),
+        Action::Random { seeds, shrink_into, jobs } => {
+            let pair = |_| [worker("interpreter".into()), worker(device.clone())];
+            let workers = (0..jobs.get()).map(pair).collect();
+            let failures = comparison::run(workers, seeds.clone(), shrink_into.as_deref());
+            summarise(failures, seeds.end - seeds.start)
+        }
+        Action::Print { seed } => {
+            Kernel::new(seed).case(&Interpreter::BeforePasses).map(|case| print!("{case}"))
+        }
         Action::Serve => worker::serve(&device),
     }
 }
@@ -87,28 +97,6 @@ fn run_files(device: &dyn Device, files: &[PathBuf]) -> Result<()> {
         }
     }
     summarise(failures, files.len() as u64)
-}
-
-fn run_random(device: &dyn Device, seeds: Range<u64>, shrink_into: Option<&Path>) -> Result<()> {
-    let mut failures = 0;
-    for (done, seed) in (0u64..).zip(seeds.clone()) {
-        if done > 0 && done.is_multiple_of(PROGRESS_STEP) {
-            println!("{done} kernels so far, {failures} failed");
-        }
-        let kernel = Kernel::new(seed);
-        let case = kernel.case().with_context(|| format!("the interpreter refuses seed {seed}"))?;
-        let Err(error) = case.check(device) else { continue };
-        println!("seed {seed}: {error:#}");
-        failures += 1;
-        if let Some(folder) = shrink_into {
-            let small = shrink::shrink(kernel, |case| case.check(device).is_err()).case()?;
-            let file = folder.join(format!("seed_{seed}.ptx"));
-            fs::create_dir_all(folder)?;
-            fs::write(&file, small.to_string())?;
-            println!("shrunk to {} lines in {}", small.ptx.lines().count(), file.display());
-        }
-    }
-    summarise(failures, seeds.end - seeds.start)
 }
 
 fn summarise(failures: u64, kernels: u64) -> Result<()> {

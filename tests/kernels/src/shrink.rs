@@ -3,11 +3,13 @@
 //! Neither can bring in a race. A body that relies on what encloses it names a register or a label
 //! that is declared there, so without that it is no longer PTX, and the attempt is dropped.
 
+use anywarp_forms::Device;
+
 use crate::case::Case;
 use crate::random::{Kernel, Part, Statement};
 
-pub fn shrink(mut kernel: Kernel, fails: impl Fn(&Case) -> bool) -> Kernel {
-    let still_fails = |kernel: &Kernel| kernel.case().is_ok_and(|case| fails(&case));
+pub fn shrink(mut kernel: Kernel, oracle: &dyn Device, fails: impl Fn(&Case) -> bool) -> Kernel {
+    let still_fails = |kernel: &Kernel| kernel.case(oracle).is_ok_and(|case| fails(&case));
     let mut one_block = kernel.clone();
     one_block.launch.grid = [1; 3];
     if still_fails(&one_block) {
@@ -65,16 +67,19 @@ fn replace(statements: &mut Vec<Statement>, mut nth: usize, edit: fn(Statement) 
 
 #[cfg(test)]
 mod tests {
+    use anywarp_forms::Interpreter;
+
     use super::*;
 
     #[test]
     fn only_what_matters_is_left() {
         let has_shuffle = |case: &Case| case.ptx.contains("shfl.sync");
-        let lines = |kernel: &Kernel| kernel.case().unwrap().ptx.lines().count();
-        let is_suitable = |k: &Kernel| has_shuffle(&k.case().unwrap()) && count(&k.body) > 12;
+        let case = |kernel: &Kernel| kernel.case(&Interpreter::BeforePasses).unwrap();
+        let lines = |kernel: &Kernel| case(kernel).ptx.lines().count();
+        let is_suitable = |k: &Kernel| has_shuffle(&case(k)) && count(&k.body) > 12;
         let kernel = (0..).map(Kernel::new).find(is_suitable).unwrap();
-        let small = shrink(kernel.clone(), has_shuffle);
-        assert!(has_shuffle(&small.case().unwrap()));
+        let small = shrink(kernel.clone(), &Interpreter::BeforePasses, has_shuffle);
+        assert!(has_shuffle(&case(&small)));
         assert!(count(&small.body) <= 3 && lines(&small) < lines(&kernel));
     }
 }

@@ -1,5 +1,7 @@
 //! The kernel's memory, as arrays of records. Each array has a rule that keeps it free of races.
 
+use std::ops::Range;
+
 use anywarp_forms::Launch;
 
 use super::Kind::{Flag, Long};
@@ -72,6 +74,8 @@ pub enum Pattern {
 /// Global memory: the input, each thread's result, and then arrays.
 pub struct Layout {
     pub memory: Vec<u32>,
+    /// The words that may end with any value.
+    pub open: Vec<Range<usize>>,
     shared_bytes: i64,
 }
 
@@ -80,7 +84,7 @@ impl Layout {
 
     pub fn new(launch: &Launch) -> Layout {
         let threads: u32 = launch.grid.iter().chain(&launch.block).product();
-        let mut layout = Layout { memory: Vec::new(), shared_bytes: 0 };
+        let mut layout = Layout { memory: Vec::new(), open: Vec::new(), shared_bytes: 0 };
         layout.allocate_global(INPUT_BYTES + 4 * i64::from(threads));
         layout
     }

@@ -35,7 +35,7 @@ impl Generator {
         Some(())
     }
 
-    fn function(&mut self, team: &Team, calls: i64, recurses: bool) -> String {
+    pub(super) fn function(&mut self, team: &Team, calls: i64, recurses: bool) -> String {
         let name = self.name("function");
         let callers_variables = mem::take(&mut self.assigned);
         let outer = self.scope.clone();
@@ -60,7 +60,7 @@ impl Generator {
     }
 
     /// The callee gets the kernel's `%a0`, and an `%a1` that the whole block shares.
-    fn invoke(&mut self, callee: &str, argument: &str) {
+    pub(super) fn invoke(&mut self, callee: &str, argument: &str) {
         let lent = compute!(self, Long, "mov.u64 _, own");
         let lent = compute!(self, Long, "cvta.local.u64 _, {lent}");
         let memory = compute!(self, Long, "cvta.global.u64 _, %memory");

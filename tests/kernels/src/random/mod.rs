@@ -27,10 +27,15 @@ mod control;
 mod cooperation;
 mod indices;
 mod launch;
+mod locks;
 mod loops;
+mod races;
 mod records;
+mod spins;
 mod text;
 mod values;
+mod waits;
+mod words;
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -135,6 +140,19 @@ const STATEMENTS: &[(Writer, u32, usize)] = &[
     (Generator::critical_section, 3, 2),
 ];
 
+/// Further statements, for every third seed. Most make a state machine of the code that follows,
+/// which would leave too little of the fast form if all kernels had them.
+const CONTENTION: &[(Writer, u32, usize)] = &[
+    (Generator::stop_flag, 45, 10),
+    (Generator::racy_read, 35, 8),
+    (Generator::memo, 15, 6),
+    (Generator::try_lock, 30, 12),
+    (Generator::work_queue, 10, 6),
+    (Generator::handover, 35, 14),
+    (Generator::rendezvous, 12, 10),
+    (Generator::gate, 30, 10),
+];
+
 struct Generator {
     rng: Rng,
     launch: Launch,
@@ -154,7 +172,9 @@ struct Generator {
 impl Kernel {
     pub fn new(seed: u64) -> Kernel {
         let mut rng = Rng::with_seed(seed);
-        let chosen = STATEMENTS.iter().filter(|&&(_, percent, _)| rng.u32(..100) < percent);
+        let contention = if seed.is_multiple_of(3) { CONTENTION } else { &[] };
+        let known = STATEMENTS.iter().chain(contention);
+        let chosen = known.filter(|&&(_, percent, _)| rng.u32(..100) < percent);
         let writers = chosen.flat_map(|&(writer, _, weight)| vec![writer; weight]).collect();
         let launch = launch::choose(&mut rng);
         let generator = Generator {
@@ -199,6 +219,7 @@ impl Generator {
             definitions: self.definitions(),
             temporaries: self.names + 1,
             memory: self.layout.memory,
+            open: self.layout.open,
             launch: self.launch,
         }
     }

@@ -1,9 +1,11 @@
 //! A kernel as a tree of statements, and the PTX for it.
 
 use std::collections::HashSet;
+use std::ops::Range;
+use std::slice;
 
 use anyhow::Result;
-use anywarp_forms::{Interpreter, Launch};
+use anywarp_forms::{Device, Launch};
 
 use super::Kind;
 use crate::case::{Case, KERNEL};
@@ -13,6 +15,7 @@ pub struct Kernel {
     pub launch: Launch,
     pub body: Vec<Statement>,
     pub(super) memory: Vec<u32>,
+    pub(super) open: Vec<Range<usize>>,
     /// What stands before the functions.
     pub(super) declarations: String,
     /// What the kernel does first, if it or a function uses shared memory.
@@ -21,7 +24,7 @@ pub struct Kernel {
     pub(super) temporaries: u32,
 }
 
-/// Code that is valid and free of races whichever other statements are left.
+/// Code that is valid, and has one result, whichever other statements are left.
 pub type Statement = Vec<Part>;
 
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub enum Part {
     Body(Vec<Statement>),
     /// Takes [`FUNCTION_PARAMETERS`], and gives `%v0`.
     Function(String, Vec<Statement>),
+    /// The same, but a wait relies on its code, so none of that may be dropped.
+    Helper(String, Statement),
 }
 
 pub const FUNCTION_PARAMETERS: &str =
@@ -46,24 +51,25 @@ pub struct Definition {
 impl Part {
     pub fn statements(&self) -> Option<&[Statement]> {
         match self {
-            Part::Line(_) => None,
+            Part::Line(_) | Part::Helper(..) => None,
             Part::Body(statements) | Part::Function(_, statements) => Some(statements),
         }
     }
 
     pub fn statements_mut(&mut self) -> Option<&mut Vec<Statement>> {
         match self {
-            Part::Line(_) => None,
+            Part::Line(_) | Part::Helper(..) => None,
             Part::Body(statements) | Part::Function(_, statements) => Some(statements),
         }
     }
 }
 
 impl Kernel {
-    /// With the results of the interpreter, on IR that no pass has touched.
-    pub fn case(&self) -> Result<Case> {
+    /// With the results that `oracle` gives.
+    pub fn case(&self, oracle: &dyn Device) -> Result<Case> {
         let mut case = Case::new(self.ptx(), self.launch.clone(), self.memory.clone());
-        case.after = case.run(&Interpreter::BeforePasses)?;
+        case.after = case.run(oracle)?;
+        case.open = self.open.clone();
         Ok(case)
     }
 
@@ -96,15 +102,18 @@ impl Kernel {
             match part {
                 Part::Line(line) => *code += &format!("{}{line}\n", "  ".repeat(depth)),
                 Part::Body(body) => self.write(body, depth + 1, code, functions),
-                Part::Function(name, body) => {
-                    let mut own = String::new();
-                    self.write(body, 1, &mut own, functions);
-                    own += &format!("{name}_END:\n  st.param.b32 [result], %v0;\n  ret;\n");
-                    let head = format!(".func (.param .b32 result) {name}{FUNCTION_PARAMETERS}");
-                    functions.push((head, self.complete(own)));
-                }
+                Part::Function(name, body) => self.define(name, body, functions),
+                Part::Helper(name, body) => self.define(name, slice::from_ref(body), functions),
             }
         }
+    }
+
+    fn define(&self, name: &str, body: &[Statement], functions: &mut Vec<(String, String)>) {
+        let mut code = String::new();
+        self.write(body, 1, &mut code, functions);
+        code += &format!("{name}_END:\n  st.param.b32 [result], %v0;\n  ret;\n");
+        let head = format!(".func (.param .b32 result) {name}{FUNCTION_PARAMETERS}");
+        functions.push((head, self.complete(code)));
     }
 
     /// Adds the declarations that a function's code needs.
