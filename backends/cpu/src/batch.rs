@@ -67,10 +67,10 @@ impl Batch {
         let crew = CachePadded::new(Crew { runners: 1.into(), working: 1.into() });
         let batch = Arc::new(Batch { work, items, crew, pool, owner });
         let parting = match &batch.work {
-            Work::Grid(grid) if count > 1 && pool.width() > 1 => batch.lead_grid(grid, worker),
+            Work::Grid(grid) if count > 1 => batch.lead_grid(grid, worker),
             _ => {
                 batch.staff(pool.width());
-                batch.run_items(worker, |_| {})
+                batch.run_items(worker, Items::take)
             }
         };
         batch.part(parting)
@@ -84,12 +84,14 @@ impl Batch {
         }
         let (start, mut taken, mut is_alone) = (Instant::now(), 0, true);
         let is_brief = habits.pace.predict(self.items.count).is_some_and(|time| time < BRIEF);
-        let parting = self.run_items(worker, |chunk| {
-            taken += chunk.end - chunk.start;
+        let parting = self.run_items(worker, |items| {
             if is_alone && (!is_brief || start.elapsed() > BRIEF) {
                 is_alone = false;
                 self.staff(self.pool.width());
             }
+            let chunk = if is_alone { items.take_ever_more() } else { items.take() }?;
+            taken += chunk.end - chunk.start;
+            Some(chunk)
         });
         habits.pace.record(taken.max(1), start.elapsed());
         parting
@@ -109,14 +111,11 @@ impl Batch {
     fn run_items(
         self: &Arc<Self>,
         worker: &mut Worker,
-        mut before_chunk: impl FnMut(&Range<u64>),
+        mut take: impl FnMut(&Items) -> Option<Range<u64>>,
     ) -> Parting {
         loop {
-            let parting = match self.items.take() {
-                Some(chunk) => {
-                    before_chunk(&chunk);
-                    self.run_chunk(chunk, worker)
-                }
+            let parting = match take(&self.items) {
+                Some(chunk) => self.run_chunk(chunk, worker),
                 None => self.dismiss(),
             };
             if let Some(parting) = parting {
@@ -217,7 +216,7 @@ impl Batch {
         first: impl FnOnce(&Arc<Self>, &mut Worker) -> Option<Parting>,
     ) -> Option<Arc<dyn Job>> {
         self.crew.working.fetch_add(1, Relaxed);
-        let parting = first(&self, worker).unwrap_or_else(|| self.run_items(worker, |_| {}));
+        let parting = first(&self, worker).unwrap_or_else(|| self.run_items(worker, Items::take));
         match self.part(parting) {
             Parting::Finished => {
                 let owner = self.owner.clone();

@@ -7,10 +7,12 @@ use parking_lot::Mutex;
 
 use crate::group::Group;
 use crate::host;
-use crate::pool::Job;
+use crate::pool::{Job, Pool};
 
 pub struct CpuEvent {
-    pub group: Arc<Group>,
+    pool: &'static Pool,
+    /// The address of its group, which lasts for as long as the event has not completed.
+    group: usize,
     /// When it completed, or the failure that came before it.
     outcome: OnceLock<Result<u64>>,
     /// Queues that stand still until then, without holding a thread.
@@ -18,14 +20,19 @@ pub struct CpuEvent {
 }
 
 impl CpuEvent {
-    pub fn new(group: Arc<Group>) -> CpuEvent {
-        CpuEvent { group, outcome: OnceLock::new(), parked: Mutex::default() }
+    pub fn new(group: &Group) -> CpuEvent {
+        let (pool, group) = (group.pool, std::ptr::from_ref(group).addr());
+        CpuEvent { pool, group, outcome: OnceLock::new(), parked: Mutex::default() }
     }
 
-    pub fn complete(&self) {
-        self.outcome.get_or_init(|| self.group.check().map(|()| host::clock()));
+    pub fn belongs_to(&self, group: &Group) -> bool {
+        self.group == std::ptr::from_ref(group).addr()
+    }
+
+    pub fn complete(&self, outcome: Result<()>) {
+        self.outcome.get_or_init(|| outcome.map(|()| host::clock()));
         for job in std::mem::take(&mut *self.parked.lock()) {
-            self.group.pool.submit(job, 1);
+            self.pool.submit(job, 1);
         }
     }
 
@@ -33,7 +40,7 @@ impl CpuEvent {
     pub fn then(&self, job: Arc<dyn Job>) {
         let mut parked = self.parked.lock();
         match self.outcome.get() {
-            Some(_) => self.group.pool.submit(job, 1),
+            Some(_) => self.pool.submit(job, 1),
             None => parked.push(job),
         }
     }
@@ -49,7 +56,7 @@ impl Event for CpuEvent {
     }
 
     fn timestamp(&self) -> Result<u64> {
-        self.group.pool.spin_until(|| self.outcome.get().is_some());
+        self.pool.spin_until(|| self.outcome.get().is_some());
         self.outcome.wait().clone()
     }
 }

@@ -50,10 +50,19 @@ impl Items {
     pub fn take(&self) -> Option<Range<u64>> {
         self.take_returned().or_else(|| {
             let left = self.count.checked_sub(self.next.load(Relaxed)).filter(|&left| left > 0)?;
-            let length = self.chunk_of(left);
-            let start = self.next.fetch_add(length, Relaxed);
-            (start < self.count).then(|| start..self.count.min(start + length))
+            self.take_new(self.chunk_of(left))
         })
+    }
+
+    /// For a worker that is alone: each chunk is as long as all before it.
+    pub fn take_ever_more(&self) -> Option<Range<u64>> {
+        let length = self.next.load(Relaxed).max(self.largest_chunk.load(Relaxed));
+        self.take_returned().or_else(|| self.take_new(length))
+    }
+
+    fn take_new(&self, length: u64) -> Option<Range<u64>> {
+        let start = self.next.fetch_add(length, Relaxed);
+        (start < self.count).then(|| start..self.count.min(start + length))
     }
 
     fn take_returned(&self) -> Option<Range<u64>> {

@@ -33,7 +33,7 @@ pub struct Grid {
 /// A block that has been set aside. Dropping it abandons it.
 pub struct PausedBlock {
     call: Call,
-    workspace: Workspace,
+    workspace: Box<Workspace>,
 }
 
 // SAFETY: the call points into the workspace and the grid, which belong to no thread.
@@ -124,7 +124,7 @@ impl Grid {
     fn enter(
         &self,
         mut call: Call,
-        workspace: Workspace,
+        workspace: Box<Workspace>,
         worker: &mut Worker,
         group: &Group,
         mut takes_another: impl FnMut() -> bool,
@@ -139,6 +139,7 @@ impl Grid {
         // SAFETY: the workspace is this call's own and large enough, and the code is loaded.
         let outcome = unsafe { worker.guard()?.run(&mut call, advance, &on_pause) };
         if call.paused_at != 0 {
+            worker.offer_core();
             return Ok(Some(PausedBlock { call, workspace }));
         }
         worker.keep_workspace(workspace);

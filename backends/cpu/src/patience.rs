@@ -20,11 +20,8 @@ const LONG_STALL: Duration = Duration::from_millis(10);
 /// three. It is quick where the whole grid may be meeting at a barrier.
 const QUICK_GROWTH: f64 = 512.0;
 const SLOW_GROWTH: f64 = 16.0;
-/// What is waited for may be a thread that has no core.
-const LOOKS_PER_YIELD: u32 = 32;
 
 pub struct Patience {
-    looks: u32,
     /// The launch has had this many unfinished blocks since then.
     unfinished: u64,
     since: Instant,
@@ -32,15 +29,11 @@ pub struct Patience {
 
 impl Patience {
     pub fn new(items: &Items) -> Patience {
-        Patience { looks: 0, unfinished: items.unfinished(), since: Instant::now() }
+        Patience { unfinished: items.unfinished(), since: Instant::now() }
     }
 
     /// Asked each time that the block is set aside.
     pub fn wanted_blocks(&mut self, grid: &Grid, items: &Items, workers: usize) -> usize {
-        self.looks = self.looks.wrapping_add(1);
-        if self.looks.is_multiple_of(LOOKS_PER_YIELD) {
-            std::thread::yield_now();
-        }
         if !items.has_untaken() {
             return 0;
         }

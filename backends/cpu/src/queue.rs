@@ -67,7 +67,7 @@ impl CpuQueue {
             return Ok(());
         }
         match step {
-            Step::Signal(event) => event.complete(),
+            Step::Signal(event) => event.complete(group.check()),
             Step::Work(_) if group.has_failed() => {}
             Step::Work(Work::Transfer(small)) if small.is_small() => small.run(0..1),
             step => {
@@ -118,7 +118,7 @@ impl Queue for CpuQueue {
     }
 
     fn signal(&self, _timed: bool) -> Result<Arc<dyn Event>> {
-        let event = Arc::new(CpuEvent::new(self.0.group.clone()));
+        let event = Arc::new(CpuEvent::new(&self.0.group));
         self.push(Step::Signal(event.clone()))?;
         Ok(event)
     }
@@ -143,7 +143,7 @@ impl Backlog {
             }
             match state.steps.pop_front() {
                 // Completed under the lock, so that whoever it wakes finds the queue idle.
-                Some(Step::Signal(event)) => event.complete(),
+                Some(Step::Signal(event)) => event.complete(self.group.check()),
                 step => {
                     state.active = step.is_some();
                     return step;
@@ -162,7 +162,7 @@ impl Backlog {
                 let outcome = group.pool.excuse(|| catch_unwind(AssertUnwindSafe(function)));
                 group.record(outcome.map_err(|_| Error::Lost("a host function panicked".into())));
             }
-            Step::Signal(event) => event.complete(),
+            Step::Signal(event) => event.complete(group.check()),
         }
         Parting::Finished
     }
@@ -172,7 +172,7 @@ impl Backlog {
         let is_pending = || matches!(event.is_complete(), Ok(false));
         match (event as &dyn Any).downcast_ref::<CpuEvent>() {
             _ if !is_pending() => return Parting::Finished,
-            Some(event) if Arc::ptr_eq(&event.group, &self.group) => event.then(self.clone()),
+            Some(event) if event.belongs_to(&self.group) => event.then(self.clone()),
             Some(event) => event.then(self.group.also_on_failure(self.clone())),
             None => {
                 let _ =
@@ -187,8 +187,9 @@ impl Backlog {
 impl Job for Backlog {
     /// Runs steps until there are none, another worker is in charge, or the turn is over.
     fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>> {
+        let mut has_begun = false;
         while let Some(step) = self.next_step() {
-            if worker.turn.is_over() {
+            if std::mem::replace(&mut has_begun, true) && worker.turn.is_over() {
                 self.state.lock().steps.push_front(step);
                 return Some(self);
             }

@@ -11,21 +11,26 @@ use crate::pool::Pool;
 
 /// Long enough that filling the caches again costs little.
 const TURN: Duration = Duration::from_millis(1);
+/// What a block waits for may be a thread that has no core.
+const PAUSED_BLOCKS_PER_YIELD: u32 = 16;
 
 /// Left over from the last time that many blocks were live.
-static SPARE_WORKSPACES: Mutex<Vec<Workspace>> = Mutex::new(Vec::new());
+#[expect(clippy::vec_box, reason = "a workspace changes hands for each chunk of blocks")]
+static SPARE_WORKSPACES: Mutex<Vec<Box<Workspace>>> = Mutex::new(Vec::new());
 
 pub struct Worker {
     pub turn: Turn,
+    paused_blocks: u32,
     guard: Option<Guard>,
-    workspace: Option<Workspace>,
+    workspace: Option<Box<Workspace>>,
 }
 
 /// A job's time on a worker.
 #[derive(Clone, Copy)]
 pub struct Turn {
     pub pool: &'static Pool,
-    began: Instant,
+    /// Only if other jobs were waiting then. Otherwise the first that comes ends the turn.
+    began: Option<Instant>,
 }
 
 /// The memory of one live block.
@@ -39,17 +44,25 @@ pub struct Workspace {
 impl Turn {
     /// A turn lasts for as long as no other job waits.
     pub fn is_over(&self) -> bool {
-        self.pool.is_contended() && self.began.elapsed() > TURN
+        self.pool.is_contended() && self.began.is_none_or(|began| began.elapsed() > TURN)
     }
 }
 
 impl Worker {
     pub fn new(pool: &'static Pool) -> Worker {
-        Worker { turn: Turn { pool, began: Instant::now() }, guard: None, workspace: None }
+        Worker { turn: Turn { pool, began: None }, paused_blocks: 0, guard: None, workspace: None }
     }
 
     pub fn begin_turn(&mut self) {
-        self.turn.began = Instant::now();
+        self.turn.began = self.turn.pool.is_contended().then(Instant::now);
+    }
+
+    /// Called whenever a block has been set aside.
+    pub fn offer_core(&mut self) {
+        self.paused_blocks = self.paused_blocks.wrapping_add(1);
+        if self.paused_blocks.is_multiple_of(PAUSED_BLOCKS_PER_YIELD) {
+            std::thread::yield_now();
+        }
     }
 
     pub fn guard(&mut self) -> Result<&mut Guard> {
@@ -59,15 +72,15 @@ impl Worker {
         }
     }
 
-    pub fn take_workspace(&mut self) -> Result<Workspace> {
+    pub fn take_workspace(&mut self) -> Result<Box<Workspace>> {
         let kept = self.workspace.take().or_else(|| SPARE_WORKSPACES.lock().pop());
         kept.map(Ok).unwrap_or_else(|| {
             let (shared, local, context) = Default::default();
-            Ok(Workspace { stack: Stack::new()?, shared, local, context })
+            Ok(Box::new(Workspace { stack: Stack::new()?, shared, local, context }))
         })
     }
 
-    pub fn keep_workspace(&mut self, workspace: Workspace) {
+    pub fn keep_workspace(&mut self, workspace: Box<Workspace>) {
         if let Some(spare) = self.workspace.replace(workspace) {
             SPARE_WORKSPACES.lock().push(spare);
         }

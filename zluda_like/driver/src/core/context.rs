@@ -166,7 +166,7 @@ impl Context {
         let results: Vec<_> = self.streams.all().iter().map(|stream| stream.wait()).collect();
         self.streams.sweep();
         self.after_wait();
-        results.into_iter().collect::<Result>().and_then(|()| self.check_work())
+        results.into_iter().collect()
     }
 
     /// For each stream that has work, the end of that.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anywarp_device::{Error, Queue, QueueGroup};
 use parking_lot::{Mutex, RwLock};
@@ -18,6 +19,8 @@ pub struct Streams {
     group: RwLock<Box<dyn QueueGroup>>,
     /// Memory that goes when the work that may use it has ended, oldest first.
     leaving: Mutex<VecDeque<(Vec<Marker>, Arc<Memory>)>>,
+    /// Whether there has ever been anything to sweep.
+    needs_sweeps: AtomicBool,
 }
 
 #[derive(Default)]
@@ -37,7 +40,8 @@ pub(super) struct List {
 impl Streams {
     pub fn new(gpu: &Gpu) -> Streams {
         let group = RwLock::new(gpu.device.create_queue_group());
-        Streams { list: RwLock::default(), group, leaving: Mutex::default() }
+        let (list, leaving, needs_sweeps) = Default::default();
+        Streams { list, group, leaving, needs_sweeps }
     }
 
     pub(super) fn create_queue(&self) -> Result<Box<dyn Queue>> {
@@ -99,6 +103,7 @@ impl Streams {
         }
         let stream = list.others.get(&stream.id).cloned();
         list.retired.extend(stream);
+        self.needs_sweeps.store(true, Relaxed);
         if list.retired.len() > 2 * list.left_by_sweep {
             drop(list);
             self.sweep();
@@ -108,6 +113,7 @@ impl Streams {
     /// Frees memory once the markers have passed, without a wait for them.
     pub fn free_after(&self, ends: Vec<Marker>, memory: Arc<Memory>) {
         self.leaving.lock().push_back((ends, memory));
+        self.needs_sweeps.store(true, Relaxed);
         self.free_what_is_unused();
     }
 
@@ -120,10 +126,10 @@ impl Streams {
 
     /// Lets go of the destroyed streams and objects whose work is done.
     pub fn sweep(&self) {
-        self.free_what_is_unused();
-        if self.list.read().retired.is_empty() {
+        if !self.needs_sweeps.load(Relaxed) {
             return;
         }
+        self.free_what_is_unused();
         let mut list = self.list.write();
         let doomed: Vec<_> = list.retired.extract_if(.., |stream| is_done(stream)).collect();
         doomed.iter().for_each(|stream| drop(list.others.remove(&stream.id)));
