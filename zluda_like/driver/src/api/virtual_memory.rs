@@ -102,11 +102,9 @@ impl Api {
     }
 
     pub fn cuMemUnmap(address: CUdeviceptr, bytes: u64) -> Result {
-        if let Ok(context) = Context::current() {
-            // A failure stays with the context, which reports it at its next call.
-            let _ = context.synchronize();
-        }
-        virtual_memory::unmap(address, bytes)
+        // A failure stays with the context, which reports it at its next call.
+        let ends = Context::current().and_then(|context| context.ends_of_users());
+        virtual_memory::unmap(address, bytes, ends.unwrap_or_default())
     }
 
     pub fn cuMemSetAccess(

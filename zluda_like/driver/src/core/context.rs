@@ -13,7 +13,7 @@ use super::handles::{Object, object, unique_id};
 use super::kernel_output::KernelOutput;
 use super::stream::{Marker, Streams};
 use super::texture::{Reference, Texture};
-use super::{Event, Function, Gpu, Module, Stream, memory, pool, process, thread};
+use super::{Event, Function, Gpu, Module, Stream, memory, pool, process, thread, virtual_memory};
 
 pub struct Context {
     pub handle: CUcontext,
@@ -174,9 +174,16 @@ impl Context {
         self.streams.all().iter().filter_map(|stream| stream.end().transpose()).collect()
     }
 
+    /// As [`Context::ends`], for one who frees what the work may use. Once the context has failed,
+    /// its work ends soon, and this waits for that.
+    pub fn ends_of_users(&self) -> Result<Vec<Marker>> {
+        self.ends().inspect_err(|_| _ = self.synchronize())
+    }
+
     /// What falls due whenever the host has waited for the device.
     pub fn after_wait(&self) {
         self.output.flush();
+        virtual_memory::finish_removals();
         pool::trim_all_to_thresholds();
     }
 

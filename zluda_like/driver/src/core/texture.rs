@@ -68,8 +68,7 @@ impl Texture {
 
     /// Keeps the descriptor for the kernels that have been launched so far.
     pub fn retire(&self) -> Result {
-        // After a failure, those end soon.
-        let ends = self.context.ends().inspect_err(|_| _ = self.context.synchronize())?;
+        let ends = self.context.ends_of_users()?;
         self.context.streams.free_after(ends, self.descriptor.clone());
         Ok(())
     }

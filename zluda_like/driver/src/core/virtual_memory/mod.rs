@@ -2,6 +2,8 @@
 //! memory, physical memory is a file, so it can be mapped twice or sent to another process. Any
 //! other device has a pager.
 
+mod unfinished;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -20,7 +22,10 @@ use super::handles::{Object, object};
 use super::kept_file::KeptFile;
 use super::memory::{self, Allocation, Origin};
 use super::sharing::withhold_from_children;
+use super::stream::Marker;
 use super::{Context, Gpu};
+
+pub use unfinished::finish_removals;
 
 pub const GRANULARITY: u64 = 2 << 20;
 const EMPTY: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -103,6 +108,7 @@ impl Physical {
         properties: CUmemAllocationProp,
         back: impl FnOnce() -> Result<Backing>,
     ) -> Result<Arc<Self>> {
+        finish_removals();
         gpu.take_bytes(bytes)?;
         let (backing, holders) = (back().inspect_err(|_| gpu.return_bytes(bytes))?, Mutex::new(1));
         Ok(Physical::register(|handle| Physical {
@@ -188,8 +194,9 @@ pub fn unreserve(start: Address, bytes: u64) -> Result {
     let reservation = *reserved.get(&start).ok_or(INVALID_VALUE)?;
     valid(reservation.bytes == bytes && memory::is_vacant(start, bytes))?;
     reserved.remove(&start);
-    // SAFETY: the range was reserved, and holds no mapping.
-    unsafe { return_addresses(reservation.taken) }
+    // SAFETY: the range was reserved, and by then holds no mapping.
+    let finish = move || unsafe { return_addresses(reservation.taken) };
+    unfinished::remove(start..start + bytes, Vec::new(), finish)
 }
 
 /// The start and size of the reservation that holds an address.
@@ -201,8 +208,9 @@ pub fn reservation(address: Address) -> Option<(Address, u64)> {
 
 /// Nothing can reach the memory until access is granted.
 pub fn map(start: Address, bytes: u64, physical: Arc<Physical>) -> Result {
-    let reserved = RESERVED.lock();
     let end = start.checked_add(bytes).ok_or(INVALID_VALUE)?;
+    unfinished::make_way(start..end);
+    let reserved = RESERVED.lock();
     // Neighbouring reservations may be mapped as one.
     let mut covered = start;
     while covered < end {
@@ -241,24 +249,28 @@ fn mappings(start: Address, bytes: u64) -> Result<Vec<Arc<Allocation>>> {
     Ok(found)
 }
 
-pub fn unmap(start: Address, bytes: u64) -> Result {
-    for mapping in mappings(start, bytes)? {
-        let Origin::Mapped { physical, .. } = &mapping.origin else { continue };
-        memory::remove(mapping.base)?;
-        // SAFETY: the range is our mapping, and the program has waited for the work that uses it.
-        unsafe {
-            match &physical.backing {
-                Backing::File(_) => {
-                    _ = map_pages(mapping.base, mapping.bytes, EMPTY | MAP_FIXED, -1)?
-                }
-                Backing::Pages(pages) if mapping.is_mapped() => {
-                    pages.unmap(mapping.base, mapping.bytes)?
-                }
-                Backing::Pages(_) => {}
-            }
+/// The pages stay until the markers have passed.
+pub fn unmap(start: Address, bytes: u64, ends: Vec<Marker>) -> Result {
+    let mappings = mappings(start, bytes)?;
+    mappings.iter().try_for_each(|mapping| memory::remove(mapping.base).map(drop))?;
+    // SAFETY: by then the work that may use them has run.
+    let finish = move || mappings.iter().try_for_each(|mapping| unsafe { remove_pages(mapping) });
+    unfinished::remove(start..start + bytes, ends, finish)
+}
+
+/// # Safety
+/// No work uses the mapping.
+unsafe fn remove_pages(mapping: &Allocation) -> Result {
+    let Origin::Mapped { physical, .. } = &mapping.origin else { return Ok(()) };
+    let Allocation { base, bytes, .. } = *mapping;
+    // SAFETY: the range is our mapping; the rest is the caller's promise.
+    unsafe {
+        match &physical.backing {
+            Backing::File(_) => map_pages(base, bytes, EMPTY | MAP_FIXED, -1).map(drop),
+            Backing::Pages(pages) if mapping.is_mapped() => Ok(pages.unmap(base, bytes)?),
+            Backing::Pages(_) => Ok(()),
         }
     }
-    Ok(())
 }
 
 /// All devices see the same pages, so each gets the most that any was granted.
