@@ -45,6 +45,18 @@ impl Dominators {
         &self.children[block]
     }
 
+    /// How many blocks it dominates, itself included.
+    pub fn subtree_size(&self, block: Block) -> u32 {
+        self.subtrees[block].1
+    }
+
+    /// The child of `above` that dominates `below`, if there is one.
+    pub fn child_toward(&self, above: Block, below: Block) -> Option<Block> {
+        let (children, number) = (self.children(above), self.subtrees[below].0);
+        let earlier = &children[..children.partition_point(|&it| self.subtrees[it].0 <= number)];
+        earlier.last().copied().filter(|&child| self.dominates(child, below))
+    }
+
     /// Every block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (first, count) = self.subtrees[above];

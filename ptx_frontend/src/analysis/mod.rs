@@ -1,6 +1,7 @@
 //! Facts about a function, for the passes and the back ends. Only reachable blocks count.
 
 mod cfg;
+mod components;
 mod dominators;
 mod frontiers;
 mod liveness;
@@ -9,6 +10,7 @@ mod schedule;
 mod uniformity;
 
 pub use cfg::Cfg;
+pub use components::components;
 pub use dominators::Dominators;
 pub use frontiers::{Frontiers, LaneFacts};
 pub use liveness::Liveness;

@@ -133,6 +133,11 @@ impl Function {
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.values().flat_map(|block| &block.insts)
     }
+
+    /// Whether it takes memory from the stack.
+    pub fn allocates(&self) -> bool {
+        self.insts().any(|inst| matches!(inst.op, Op::StackAllocate { .. }))
+    }
 }
 
 impl BlockData {

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::symbols::{Formal, Home, Layout, Signature, SymbolId, SymbolTable};
 use crate::error::Refusal;
 use crate::index::ParameterInfo;
+use crate::ir::Type;
 use crate::lower::{PtxType, Result};
 use crate::syntax::{self, Declaration, Initializer, StateSpace};
 
@@ -82,10 +83,13 @@ impl Signature {
     }
 }
 
-fn formal(declaration: &Declaration) -> Result<Formal> {
+pub fn formal(declaration: &Declaration) -> Result<Formal> {
     let Layout { bytes, align, .. } = Layout::of(declaration, &declaration.variables[0])?;
     let ty = element_type(declaration)?;
-    let register = (declaration.space == StateSpace::Reg).then_some(ty.ir());
+    let register = match declaration.space {
+        StateSpace::Reg => Some(ty.ir()),
+        _ => Type::with_bits(8 * bytes as u32),
+    };
     Ok(Formal { bytes: bytes as u32, align, register })
 }
 

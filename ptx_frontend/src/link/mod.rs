@@ -9,7 +9,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use layout::{SharedLayout, element_type};
+pub(crate) use layout::{SharedLayout, element_type, formal};
 pub(crate) use source::Source;
 pub(crate) use symbols::*;
 

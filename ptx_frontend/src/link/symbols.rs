@@ -52,7 +52,8 @@ pub struct Signature {
 pub struct Formal {
     pub bytes: u32,
     pub align: u32,
-    /// The type of one that is passed in a register. A `.param` is passed by its address.
+    /// The type of one that is passed as values: a `.reg`, or a `.param` that fits one register.
+    /// Any other is passed by its address.
     pub register: Option<Type>,
 }
 
@@ -131,6 +132,12 @@ impl Signature {
             ours.iter().map(|formal| formal.bytes).eq(theirs.iter().map(|formal| formal.bytes))
         };
         same(&self.results, &other.results) && same(&self.parameters, &other.parameters)
+    }
+
+    /// Of two that fit, whether their operands are passed in the same way.
+    pub fn is_passed_like(&self, other: &Signature) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.results.iter().chain(&it.parameters));
+        ours.map(|formal| formal.register).eq(theirs.map(|formal| formal.register))
     }
 }
 

@@ -3,13 +3,13 @@
 
 use cranelift_entity::EntityRef;
 
+use super::context::Returned;
 use super::scope::{Binding, Place, Register};
-
 use super::{Context, Environment, Opcode, Placement, PtxType, Refusal, Result, Survey, control};
 use crate::Error;
 use crate::error::RefusalKind;
-use crate::ir::{Block, Builder, Function, Op, SlotData, Value};
-use crate::link::{Layout, Signature, element_type};
+use crate::ir::{Access, Block, Builder, Function, Op, SlotData, Space, Type, Value};
+use crate::link::{Formal, Layout, Signature, element_type, formal};
 use crate::syntax::{
     self, Declaration, Instruction, Operand, Span, StateSpace, Statement, Version,
 };
@@ -85,8 +85,8 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    /// A `.reg` is passed as a value, and a `.param` as the address of the caller's copy. The
-    /// addresses of results come before the parameters.
+    /// What fits registers is passed as values, and the rest as the address of the caller's copy.
+    /// The addresses of results come before the parameters.
     fn function_formals(
         &mut self,
         results: &'a [Declaration<'a>],
@@ -95,8 +95,7 @@ impl<'a> Walker<'a> {
         let entry = self.cx.b.block;
         for (place, declaration) in results.iter().chain(parameters).enumerate() {
             if declaration.space != StateSpace::Reg {
-                let address = self.cx.b.function.add_param(entry, crate::ir::Type::B32);
-                self.declare_formal(declaration, Place::Argument(address))?;
+                self.formal_in_memory(declaration, place < results.len())?;
                 continue;
             }
             self.declare(declaration)?;
@@ -104,7 +103,7 @@ impl<'a> Walker<'a> {
             for part in 0..(register.ty.bits() * register.lanes).div_ceil(register.ty.ir().bits()) {
                 let variable = self.cx.register_part(register, part);
                 if place < results.len() {
-                    self.cx.results.push(variable);
+                    self.cx.results.push(Returned::Register(variable));
                     self.cx.b.function.results.push(register.ty.ir());
                 } else {
                     let value = self.cx.b.function.add_param(entry, register.ty.ir());
@@ -113,6 +112,28 @@ impl<'a> Walker<'a> {
             }
         }
         Ok(())
+    }
+
+    fn formal_in_memory(
+        &mut self,
+        declaration: &'a Declaration<'a>,
+        is_result: bool,
+    ) -> Result<()> {
+        let (Formal { bytes, register, .. }, b) = (formal(declaration)?, &mut self.cx.b);
+        let Some(ty) = register else {
+            let address = b.function.add_param(b.block, Type::B32);
+            return self.declare_formal(declaration, Place::Argument(address));
+        };
+        let slot = b.function.slots.push(SlotData { bytes, align: bytes });
+        if is_result {
+            self.cx.results.push(Returned::Parameter(slot, ty));
+            b.function.results.push(ty);
+        } else {
+            let value = b.function.add_param(b.block, ty);
+            let address = b.value(Op::SlotAddress(slot), &[], Type::B32);
+            b.store(Access::weak(Space::Local), address, value);
+        }
+        self.declare_formal(declaration, Place::Slot(slot))
     }
 
     fn declare_formal(&mut self, declaration: &'a Declaration<'a>, place: Place) -> Result<()> {
@@ -182,7 +203,9 @@ impl<'a> Walker<'a> {
                 Binding::Register(Register { declaration: self.declarations, index: 0, ty, lanes })
             } else {
                 let layout = Layout::of(declaration, variable)?;
-                let slot = SlotData { bytes: layout.bytes as u32, align: layout.align };
+                // A small argument is read as one value, whatever it was declared as.
+                let least = if declaration.space == StateSpace::Param { 8 } else { 1 };
+                let slot = SlotData { bytes: layout.bytes as u32, align: layout.align.max(least) };
                 if let (Some(survey), StateSpace::Local) = (&mut self.survey, declaration.space) {
                     survey.needs.local_bytes = survey.needs.local_bytes.saturating_add(slot.bytes);
                 }

@@ -1,14 +1,14 @@
-//! Calls. A `.reg` argument is passed as a value and a `.param` by its address, and a call through
-//! a pointer is a switch over the functions that it could reach.
+//! Calls. An argument that fits registers is passed as values, and any other by its address. A call
+//! through a pointer is a switch over the functions that it could reach.
 
 use super::address::{Address, StateSpace};
 use super::control::switch;
 use super::memory::{load_values, store_values};
 use super::operands::Values;
 use super::scope::Binding;
-use super::{Context, Opcode, PtxType, Refusal, Result};
-use crate::ir::{Op, SlotData, Terminator, Trap, Type};
-use crate::link::{Formal, Signature, SymbolId, SymbolKind};
+use super::{Callee, Context, Opcode, PtxType, Refusal, Result};
+use crate::ir::{Op, SlotData, Terminator, Trap, Type, Value};
+use crate::link::{Formal, Signature, SymbolId, SymbolKind, SymbolTable};
 use crate::runtime_area;
 use crate::syntax::Operand;
 
@@ -51,7 +51,7 @@ fn possible_targets(cx: &mut Context, index: usize) -> Result<Vec<SymbolId>> {
     let Operand::Name(name) = cx.operand(index)? else { return Err(unknown()) };
     let symbols = cx.environment.symbols;
     let fitting = |fits: &dyn Fn(&Signature) -> bool| {
-        let fits = |&id: &SymbolId| signature(cx, id).is_ok_and(fits);
+        let fits = |&id: &SymbolId| signature(symbols, id).is_ok_and(fits);
         symbols.address_taken.iter().copied().filter(fits).collect()
     };
     match cx.resolve(name)? {
@@ -103,6 +103,9 @@ fn indirect(
     actuals: Actuals,
 ) -> Result<()> {
     let address = cx.read_integer(pointer, Type::B64)?;
+    if let Some(signature) = common_signature(cx, targets) {
+        return pass(cx, Callee::AnyOf(targets.to_vec()), Some(address), signature, actuals);
+    }
     let cases: Vec<_> =
         targets.iter().map(|id| (id.function_address(), cx.b.add_block())).collect();
     switch(&mut cx.b, address, &cases);
@@ -116,8 +119,21 @@ fn indirect(
     Ok(())
 }
 
-fn signature<'a>(cx: &Context<'a>, id: SymbolId) -> Result<&'a Signature> {
-    let symbol = &cx.environment.symbols.entries[id];
+/// How each of the functions is called, if one [`dispatcher`](super::dispatcher) can serve them.
+fn common_signature<'a>(cx: &Context<'a>, targets: &[SymbolId]) -> Option<&'a Signature> {
+    let symbols = cx.environment.symbols;
+    let first = signature(symbols, *targets.first()?).ok()?;
+    let is_alike = |&id: &SymbolId| {
+        let symbol = &symbols.entries[id];
+        let is_ordinary = symbol.body().is_some() && symbol.name != runtime_area::ASSERTION_ROUTINE;
+        is_ordinary
+            && signature(symbols, id).is_ok_and(|it| it.fits(first) && it.is_passed_like(first))
+    };
+    targets.iter().all(is_alike).then_some(first)
+}
+
+pub fn signature(symbols: &SymbolTable, id: SymbolId) -> Result<&Signature> {
+    let symbol = &symbols.entries[id];
     match &symbol.kind {
         SymbolKind::Function { is_kernel: false, signature, .. } => Ok(signature),
         _ => Err(Refusal::malformed(format!("{} is not a device function", symbol.name))),
@@ -125,11 +141,9 @@ fn signature<'a>(cx: &Context<'a>, id: SymbolId) -> Result<&'a Signature> {
 }
 
 fn direct(cx: &mut Context, callee: SymbolId, actuals: Actuals) -> Result<()> {
-    let Signature { results, parameters } = signature(cx, callee)?;
     let symbol = &cx.environment.symbols.entries[callee];
-    if (results.len(), parameters.len()) != (actuals.results.len(), actuals.arguments.len()) {
-        return Err(Refusal::malformed(format!("the operands do not match {}", symbol.name)));
-    }
+    let signature = signature(cx.environment.symbols, callee)?;
+    pass(cx, Callee::Function(callee), None, signature, actuals)?;
     if symbol.body().is_none() {
         return Err(Refusal::unsupported(format!(
             "{} belongs to NVIDIA's device runtime; launching and managing work from a kernel is \
@@ -137,25 +151,37 @@ fn direct(cx: &mut Context, callee: SymbolId, actuals: Actuals) -> Result<()> {
             symbol.name
         )));
     }
+    if symbol.name == runtime_area::ASSERTION_ROUTINE {
+        cx.end_block(Terminator::Trap(Trap::Assertion));
+    }
+    Ok(())
+}
 
-    let (mut arguments, mut types) = (Values::new(), Vec::new());
+/// Makes the call, and takes its results. `pointer` goes before the arguments.
+fn pass(
+    cx: &mut Context,
+    callee: Callee,
+    pointer: Option<Value>,
+    signature: &Signature,
+    actuals: Actuals,
+) -> Result<()> {
+    let Signature { results, parameters } = signature;
+    if (results.len(), parameters.len()) != (actuals.results.len(), actuals.arguments.len()) {
+        return Err(Refusal::malformed("the operands do not match the function"));
+    }
+    let mut arguments = Values::from_iter(pointer);
     let mut result_places = Vec::new();
     for (formal, operand) in results.iter().zip(actuals.results) {
         let place = place_of(cx, formal, operand)?;
-        match formal.register {
-            Some(ty) => types.extend(std::iter::repeat_n(ty, parts(formal).1)),
-            None => arguments.extend(place.map(|address| address.value)),
-        }
+        arguments.extend(place.filter(|_| formal.register.is_none()).map(|it| it.value));
         result_places.push(place);
     }
     for (formal, operand) in parameters.iter().zip(actuals.arguments) {
         arguments.extend(argument(cx, formal, operand)?);
     }
     let id = cx.placement.function_id(callee);
+    let types: Vec<Type> = results.iter().flat_map(value_types).collect();
     let mut returned = cx.b.emit(Op::Call(id), &arguments, &types).into_iter();
-    if symbol.name == runtime_area::ASSERTION_ROUTINE {
-        cx.end_block(Terminator::Trap(Trap::Assertion));
-    }
 
     for ((formal, operand), place) in results.iter().zip(actuals.results).zip(result_places) {
         let (ty, count) = parts(formal);
@@ -216,6 +242,11 @@ fn parts(formal: &Formal) -> (PtxType, usize) {
     let whole = Type::with_bits(formal.bytes * 8).unwrap_or(Type::B64);
     let ty = formal.register.unwrap_or(whole);
     (PtxType::untyped(ty), formal.bytes.div_ceil(ty.bytes()).max(1) as usize)
+}
+
+/// The values in which a formal is passed. There are none if it is passed by its address.
+pub fn value_types(formal: &Formal) -> impl Iterator<Item = Type> {
+    formal.register.into_iter().cycle().take(parts(formal).1)
 }
 
 pub const OPCODES: &[Opcode] = &[Opcode::new("call", call).except("device-side launches")];

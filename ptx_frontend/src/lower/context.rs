@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::arithmetic::HalfProducts;
 use super::scope::{Binding, Names, Register, Scopes};
 use super::{Refusal, Result};
-use crate::ir::{Builder, FunctionId, Terminator, Type, Value, Variable};
+use crate::ir::{Builder, FunctionId, Slot, Terminator, Type, Value, Variable};
 use crate::link::{SharedLayout, Source, SymbolId, SymbolTable};
 use crate::syntax::Operand;
 
@@ -19,8 +19,7 @@ pub struct Context<'a> {
     pub(super) placement: &'a mut Placement,
     pub(super) scopes: Scopes<'a>,
     pub(super) is_kernel: bool,
-    /// The registers that `ret` returns.
-    pub(super) results: Vec<Variable>,
+    pub(super) results: Vec<Returned>,
     registers: FxHashMap<(Register, u32), Variable>,
     carry: Option<Variable>,
     pub(super) half_products: HalfProducts,
@@ -34,6 +33,21 @@ pub struct Context<'a> {
     pub(super) allows_wide_registers: bool,
     /// A handler that takes the guard must obey it. Otherwise the caller does.
     pub(super) guard: Option<Value>,
+}
+
+/// Where `ret` finds a value to return.
+#[derive(Clone, Copy)]
+pub enum Returned {
+    Register(Variable),
+    Parameter(Slot, Type),
+}
+
+/// What a call leads to.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Function(SymbolId),
+    /// A function that takes the address of one of these before their arguments, and calls it.
+    AnyOf(Vec<SymbolId>),
 }
 
 /// The module around a function.
@@ -55,8 +69,8 @@ pub struct Placement {
     /// See [`KernelInfo::append_launch_identity`](crate::index::KernelInfo::append_launch_identity).
     pub launch_identity: u32,
     /// The functions that have been called so far.
-    pub functions: PrimaryMap<FunctionId, SymbolId>,
-    pub ids: FxHashMap<SymbolId, FunctionId>,
+    pub functions: PrimaryMap<FunctionId, Callee>,
+    pub ids: FxHashMap<Callee, FunctionId>,
     /// The values and blocks of the functions that have been lowered.
     pub size: usize,
 }
@@ -73,8 +87,8 @@ impl Placement {
         if self.uses_group_scratch { self.group_scratch().end } else { self.shared.bytes }
     }
 
-    pub fn function_id(&mut self, symbol: SymbolId) -> FunctionId {
-        *self.ids.entry(symbol).or_insert_with(|| self.functions.push(symbol))
+    pub fn function_id(&mut self, callee: Callee) -> FunctionId {
+        *self.ids.entry(callee).or_insert_with_key(|callee| self.functions.push(callee.clone()))
     }
 }
 

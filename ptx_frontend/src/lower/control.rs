@@ -1,9 +1,10 @@
 //! Branches, and the ways in which a function or a thread ends.
 
+use super::context::Returned;
 use super::memory::hint;
 use super::scope::Binding;
 use super::{Context, Opcode, PtxType, Refusal, Result};
-use crate::ir::{Block, Builder, Terminator, Trap, Value};
+use crate::ir::{Access, Block, Builder, Op, Space, Terminator, Trap, Type, Value};
 use crate::syntax::Operand;
 
 fn label(cx: &Context, name: &str) -> Result<Block> {
@@ -74,7 +75,14 @@ pub fn switch(b: &mut Builder, key: Value, cases: &[(u64, Block)]) {
 }
 
 pub fn leave_function(cx: &mut Context) {
-    let results = cx.results.iter().map(|&variable| cx.b.get(variable)).collect();
+    let read = |result: &Returned| match *result {
+        Returned::Register(variable) => cx.b.get(variable),
+        Returned::Parameter(slot, ty) => {
+            let address = cx.b.value(Op::SlotAddress(slot), &[], Type::B32);
+            cx.b.load(Access::weak(Space::Local), address, ty)
+        }
+    };
+    let results = cx.results.iter().map(read).collect();
     cx.end_block(if cx.is_kernel { Terminator::Exit } else { Terminator::Return(results) });
 }
 

@@ -4,6 +4,7 @@
 mod address;
 mod body;
 mod context;
+mod dispatcher;
 mod modifiers;
 pub(crate) mod numeric;
 mod opcodes;
@@ -29,7 +30,7 @@ mod warp;
 use cranelift_entity::PrimaryMap;
 
 pub(crate) use body::is_static;
-use context::{Context, Environment, Placement};
+use context::{Callee, Context, Environment, Placement};
 pub use opcodes::{Opcode, Support};
 pub(crate) use ptx_type::PtxType;
 pub(crate) use scope::Names;
@@ -59,10 +60,13 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
         launch_identity: info.launch_identity_offset(),
         ..Placement::default()
     };
-    let entry = placement.function_id(symbol);
+    let entry = placement.function_id(Callee::Function(symbol));
     let mut functions = PrimaryMap::new();
-    while let Some(&next) = placement.functions.get(functions.next_key()) {
-        functions.push(lower_function(units, symbols, next, &mut placement)?);
+    while let Some(next) = placement.functions.get(functions.next_key()).cloned() {
+        functions.push(match next {
+            Callee::Function(symbol) => lower_function(units, symbols, symbol, &mut placement)?,
+            Callee::AnyOf(targets) => dispatcher::build(&targets, symbols, &mut placement)?,
+        });
     }
     let hidden_end = placement.launch_identity + 16;
     Ok(Program {

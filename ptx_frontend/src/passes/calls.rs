@@ -1,100 +1,83 @@
 //! Makes one function of the kernel and the functions that stayed calls: the recursive ones, and
 //! those too large to copy.
 //!
-//! A call pushes a record and jumps. The record holds the number of the call, which the return
-//! branches on, and the caller's values, which a deeper call of the same function would overwrite.
+//! Calls and returns go through a [`Hub`], and a callee takes the place to return to as its last
+//! argument. Values that live across a call are spilled. A function that may be entered again
+//! keeps its slots in a frame on the stack; the others keep theirs at fixed addresses.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
-use super::edit::{self, Definitions};
-use super::{frame, inline, ssa};
-use crate::analysis::{Cfg, Liveness};
+use super::call_graph::CallGraph;
+use super::hub::Hub;
+use super::{edit, spill};
 use crate::ir::{
-    Block, Builder, Edge, Function, FunctionId, Op, Program, Terminator, Type, Value, Variable,
+    Block, Builder, Edge, Function, FunctionId, Op, Program, Slot, Terminator, Type, Value,
+    Variable,
 };
 
-pub fn run(program: Program) -> Function {
-    let (order, _) = inline::callees_first(&program);
+/// Says too whether any call had stayed. The slots must then remain in memory: as values, each
+/// would be carried along every way through the hub.
+pub fn run(program: Program) -> (Function, bool) {
+    let CallGraph { order, recursive } = CallGraph::new(&program);
     let Program { mut functions, entry, .. } = program;
     let mut merged = std::mem::replace(&mut functions[entry], Function::new("", &[], &[]));
     if order == [entry] {
-        return merged;
+        return (merged, false);
     }
-    let mut bodies = SecondaryMap::<FunctionId, Body>::new();
-    let mut calls = cut_at_calls(&mut merged, false);
-    for &id in order.iter().filter(|&&id| id != entry) {
+    let mut calls = cut_at_calls(&mut merged);
+    let (mut hub, base) = (Hub::new(&mut merged), merged.variables.push(Type::B32));
+    let mut places = SecondaryMap::<FunctionId, u32>::new();
+    let mut frames = Vec::new();
+    for &id in order.iter().rev().filter(|&&id| id != entry) {
         let function = &mut functions[id];
-        move_slots_to_stack(function);
-        let own_calls = cut_at_calls(function, true);
-        let first_slot = merged.slots.next_key();
+        let (own_calls, first_slot) = (cut_at_calls(function), merged.slots.next_key());
+        merged.slots.extend(function.slots.values().copied());
         let blocks = edit::append(&mut merged, function, first_slot);
         let moved = |block: Block| blocks[block.as_u32() as usize];
-        calls.extend(own_calls.into_iter().map(|call| Call {
-            from: moved(call.from),
-            after: moved(call.after),
-            ..call
-        }));
-        bodies[id] = Body { blocks, results: function.results.clone(), returns_to: Vec::new() };
+        calls.extend(own_calls.into_iter().map(|call| Call { from: moved(call.from), ..call }));
+
+        let has_frame = recursive.contains(id) || function.allocates();
+        let prologue = enclose(&mut merged, &blocks, &hub, has_frame.then_some(base));
+        places[id] = hub.add(&mut merged, prologue);
+        frames.extend(has_frame.then_some(Frame { prologue, blocks }));
+    }
+    for Call { callee, from } in calls {
+        let Edge { target: after, mut args } = merged.blocks[from].terminator.edges()[0].clone();
+        let back = hub.add(&mut merged, after);
+        let mut builder = Builder::new(&mut merged, from);
+        let [place, back] = [places[callee], back].map(|it| builder.constant(Type::B32, it.into()));
+        args.push(back);
+        hub.go(&mut builder, place, &args);
     }
 
-    let kept = keep_live_values(&mut merged, &calls, &bodies);
-    let record = merged.variables.push(Type::B32);
-    for (call, kept) in calls.iter().zip(kept) {
-        link(&mut merged, call, &kept, &mut bodies[call.callee], record);
-    }
-    for body in bodies.values().filter(|body| !body.returns_to.is_empty()) {
-        build_return(&mut merged, body, record);
-    }
-    ssa::build(&mut merged);
-    merged
+    let arguments = hub.arguments;
+    hub.close(&mut merged);
+    spill::restore_dominance(&mut merged);
+    move_slots_to_frames(&mut merged, &frames, arguments, base);
+    spill::settle_variables(&mut merged);
+    (merged, true)
 }
 
-#[derive(Clone, Default)]
-struct Body {
-    /// The entry is first.
-    blocks: Vec<Block>,
-    results: Vec<Type>,
-    /// For each call, the block that takes the results.
-    returns_to: Vec<Block>,
-}
-
-/// A call that ends `from`. Until it is linked, `from` jumps to `after` with the arguments.
+/// A call that ends `from`. Until it is linked, `from` jumps with the arguments to the block that
+/// takes the results.
 struct Call {
     callee: FunctionId,
     from: Block,
-    after: Block,
-    may_reenter: bool,
 }
 
-/// A value that lives across a call, and how it gets there.
-enum Kept {
-    Saved(Variable),
-    Recomputed(Variable, Op),
+/// A function whose slots go on the stack.
+struct Frame {
+    prologue: Block,
+    blocks: Vec<Block>,
 }
 
-fn move_slots_to_stack(function: &mut Function) {
-    let slots = std::mem::take(&mut function.slots);
-    let addresses: Vec<Value> = edit::prepend(function, function.entry(), |builder| {
-        slots.values().map(|slot| allocate(builder, slot.bytes, slot.align)).collect()
-    });
-    edit::rewrite(function, |_, inst| match inst.op {
-        Op::SlotAddress(slot) => Some(smallvec![addresses[slot.as_u32() as usize]]),
-        _ => None,
-    });
-}
-
-fn allocate(builder: &mut Builder, bytes: u32, align: u32) -> Value {
-    let bytes = builder.constant(Type::B32, bytes.into());
-    builder.value(Op::StackAllocate { align }, &[bytes], Type::B32)
-}
-
-fn cut_at_calls(function: &mut Function, may_reenter: bool) -> Vec<Call> {
+fn cut_at_calls(function: &mut Function) -> Vec<Call> {
     let mut calls = Vec::new();
     edit::rewrite(function, |builder, inst| {
         let Op::Call(callee) = inst.op else { return None };
         let after = builder.add_block();
-        calls.push(Call { callee, from: builder.block, after, may_reenter });
+        calls.push(Call { callee, from: builder.block });
         builder.jump(Edge { target: after, args: inst.args.to_vec() });
         builder.block = after;
         let types: Vec<Type> = inst.results.iter().map(|&result| builder.ty(result)).collect();
@@ -103,110 +86,58 @@ fn cut_at_calls(function: &mut Function, may_reenter: bool) -> Vec<Call> {
     calls
 }
 
-/// Gives a variable to each value that lives across a call, and says what each call must keep.
-fn keep_live_values(
-    merged: &mut Function,
-    calls: &[Call],
-    bodies: &SecondaryMap<FunctionId, Body>,
-) -> Vec<Vec<Kept>> {
-    // Nothing leads to the callees yet, so the analysis sees a copy that may start in any of them.
-    let mut view = merged.clone();
-    let kernel = view.blocks.push(merged.blocks[merged.entry()].clone());
-    view.blocks[merged.entry()] = Default::default();
-    let starts = bodies.values().filter_map(|body| body.blocks.first().copied());
-    let starts: Vec<Block> = starts.chain([kernel]).collect();
-    let mut builder = Builder::new(&mut view, merged.entry());
-    let any = builder.constant(Type::B32, 0);
-    edit::switch(&mut builder, any, &starts);
-    let liveness = Liveness::new(&view, &Cfg::new(&view));
-    let definitions = Definitions::new(&view);
+/// Puts a block before a function's own, which it gives, and one after each return. No value
+/// outlives these, so they may change `base`, the address of the frame that values are spilled to.
+fn enclose(merged: &mut Function, blocks: &[Block], hub: &Hub, base: Option<Variable>) -> Block {
+    let (entry, prologue) = (blocks[0], merged.add_block());
+    let back = merged.add_param(entry, Type::B32);
+    let mut args = edit::add_params_like(merged, prologue, &merged.blocks[entry].params.clone());
+    let outer = base.map(|_| merged.add_param(entry, Type::B32));
+    let mut builder = Builder::new(merged, prologue);
+    args.extend(base.map(|base| builder.get(base)));
+    builder.jump(Edge { target: entry, args });
 
-    let mut variables = SecondaryMap::<Value, Option<Variable>>::new();
-    let mut keep = |value: Value| {
-        let ty = merged.types[value];
-        let variable = *variables[value].get_or_insert_with(|| merged.variables.push(ty));
-        match definitions.parts(value) {
-            Some((op, [])) if op.is_pure() => Kept::Recomputed(variable, op),
-            _ => Kept::Saved(variable),
+    for &block in blocks {
+        let Terminator::Return(results) = &merged.blocks[block].terminator else { continue };
+        let args: Vec<Value> = [back].iter().chain(&outer).chain(results).copied().collect();
+        let epilogue = merged.add_block();
+        let mut taken = edit::add_params_like(merged, epilogue, &args);
+        Builder::new(merged, block).jump(Edge { target: epilogue, args });
+        let (mut builder, back) = (Builder::new(merged, epilogue), taken.remove(0));
+        if let Some(base) = base {
+            let own = builder.get(base);
+            builder.effect(Op::StackRestore, &[own]);
+            builder.set(base, taken.remove(0));
         }
-    };
-    let kept = calls.iter().map(|call| {
-        let kept = liveness.live_in(call.after).iter().map(|&value| keep(value));
-        kept.filter(|_| call.may_reenter).collect()
-    });
-    let kept = kept.collect();
-    edit::demote(merged, &variables);
-    kept
+        hub.go(&mut builder, back, &taken);
+    }
+    prologue
 }
 
-const CALL_NUMBER: u32 = 0;
-const OUTER_RECORD: u32 = 4;
-const STACK_TOP: u32 = 8;
-const VALUES: u32 = 12;
-
-fn link(merged: &mut Function, call: &Call, kept: &[Kept], callee: &mut Body, record: Variable) {
-    let mut bytes = VALUES;
-    let mut saved = Vec::new();
-    for kept in kept {
-        if let Kept::Saved(variable) = *kept {
-            let size = merged.variables[variable].bytes();
-            let offset = bytes.next_multiple_of(size);
-            saved.push((variable, offset));
-            bytes = offset + size;
-        }
-    }
-
-    let args = merged.blocks[call.from].terminator.uses().collect();
-    let mut builder = Builder::new(merged, call.from);
-    let top = builder.value(Op::StackSave, &[], Type::B32);
-    let (outer, new) = (builder.get(record), allocate(&mut builder, bytes, 8));
-    let number = builder.constant(Type::B32, callee.returns_to.len() as u64);
-    for (offset, value) in [(CALL_NUMBER, number), (OUTER_RECORD, outer), (STACK_TOP, top)] {
-        frame::save(&mut builder, new, offset, value);
-    }
-    for &(variable, offset) in &saved {
-        let value = builder.get(variable);
-        frame::save(&mut builder, new, offset, value);
-    }
-    builder.set(record, new);
-    builder.jump(Edge { target: callee.blocks[0], args });
-
-    callee.returns_to.push(call.after);
-    edit::prepend(merged, call.after, |builder| {
-        let own = builder.get(record);
-        for (variable, offset) in saved.into_iter().chain([(record, OUTER_RECORD)]) {
-            let value = frame::restore(builder, own, offset, builder.function.variables[variable]);
-            builder.set(variable, value);
-        }
-        for kept in kept {
-            if let Kept::Recomputed(variable, op) = *kept {
-                let value = builder.value(op, &[], builder.function.variables[variable]);
-                builder.set(variable, value);
+fn move_slots_to_frames(merged: &mut Function, frames: &[Frame], shared: Slot, base: Variable) {
+    let mut offsets = SecondaryMap::<Slot, Option<u32>>::new();
+    for Frame { prologue, blocks } in frames {
+        // Even a function that keeps nothing must overflow the stack if it recurses for ever.
+        let (mut bytes, mut align) = (0u32, 8);
+        for inst in blocks.iter().flat_map(|&block| &merged.blocks[block].insts) {
+            if let Op::SlotAddress(slot) = inst.op
+                && slot != shared
+                && offsets[slot].is_none()
+            {
+                let data = merged.slots[slot];
+                let offset = bytes.checked_next_multiple_of(data.align).unwrap_or(u32::MAX);
+                offsets[slot] = Some(offset);
+                (bytes, align) = (offset.saturating_add(data.bytes), align.max(data.align));
             }
         }
-        let top = frame::restore(builder, own, STACK_TOP, Type::B32);
-        builder.effect(Op::StackRestore, &[top]);
-    });
-}
-
-fn build_return(merged: &mut Function, body: &Body, record: Variable) {
-    let leave = merged.add_block();
-    for &block in &body.blocks {
-        let terminator = &mut merged.blocks[block].terminator;
-        if let Terminator::Return(values) = terminator {
-            *terminator = Terminator::Jump(Edge { target: leave, args: values.clone() });
-        }
+        let mut builder = Builder::new(merged, *prologue);
+        let bytes = builder.constant(Type::B32, bytes.max(1).into());
+        let own = builder.value(Op::StackAllocate { align }, &[bytes], Type::B32);
+        builder.set(base, own);
     }
-    let results: Vec<Value> = body.results.iter().map(|&ty| merged.add_param(leave, ty)).collect();
-    let ways: Vec<Block> = (body.returns_to.iter())
-        .map(|&target| {
-            let way = merged.add_block();
-            Builder::new(merged, way).jump(Edge { target, args: results.clone() });
-            way
-        })
-        .collect();
-    let mut builder = Builder::new(merged, leave);
-    let own = builder.get(record);
-    let number = frame::restore(&mut builder, own, CALL_NUMBER, Type::B32);
-    edit::switch(&mut builder, number, &ways);
+    edit::rewrite(merged, |builder, inst| {
+        let Op::SlotAddress(slot) = inst.op else { return None };
+        let (offset, own) = (offsets[slot]?, builder.get(base));
+        Some(smallvec![builder.add(own, offset)])
+    });
 }

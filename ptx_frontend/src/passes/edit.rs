@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Cfg, Dominators};
 use crate::ir::{
-    Block, BlockData, Builder, Function, Inst, Op, Slot, Terminator, Trap, Value, Variable,
+    Block, BlockData, Builder, Edge, Function, Inst, Op, Slot, Terminator, Trap, Value, Variable,
 };
 
 pub type Values = SmallVec<[Value; 4]>;
@@ -50,10 +50,29 @@ impl Aliases {
 /// new results, or gives `None` to keep it. What it builds may branch, and is not offered again.
 pub fn rewrite(
     function: &mut Function,
+    replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
+) {
+    rewrite_first(function, function.blocks.len() as u32, replace);
+}
+
+/// The same, but the blocks that `replace` adds are offered too.
+pub fn rewrite_deeply(
+    function: &mut Function,
+    replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
+) {
+    rewrite_first(function, u32::MAX, replace);
+}
+
+fn rewrite_first(
+    function: &mut Function,
+    blocks: u32,
     mut replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
 ) {
     let mut aliases = Aliases::default();
-    for block in function.blocks.keys() {
+    for block in (0..blocks).map(Block::from_u32) {
+        if !function.blocks.is_valid(block) {
+            break;
+        }
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let terminator = std::mem::take(&mut function.blocks[block].terminator);
         let mut builder = Builder::new(function, block);
@@ -82,20 +101,30 @@ pub fn prepend<R>(
 }
 
 /// Builds a search that leads to `targets[index]`. The index is in range.
-pub fn switch(builder: &mut Builder, index: Value, targets: &[Block]) {
+pub fn switch(builder: &mut Builder, index: Value, targets: &[impl Into<Edge> + Clone]) {
+    if let [only] = targets {
+        return builder.jump(only.clone());
+    }
     let mut work = vec![(builder.block, 0..targets.len())];
     while let Some((block, range)) = work.pop() {
         builder.block = block;
-        if range.len() == 1 {
-            builder.jump(targets[range.start]);
-            continue;
-        }
         let middle = range.start.midpoint(range.end);
-        let (low, high) = (builder.add_block(), builder.add_block());
+        let [low, high] = [range.start..middle, middle..range.end].map(|half| {
+            if let [only] = &targets[half.clone()] {
+                return only.clone().into();
+            }
+            let test = builder.add_block();
+            work.push((test, half));
+            Edge::from(test)
+        });
         let is_low = builder.lt_u(index, middle as u64);
         builder.branch(is_low, low, high);
-        work.extend([(low, range.start..middle), (high, middle..range.end)]);
     }
+}
+
+/// Gives the block a new parameter for each of the values, of the same type.
+pub fn add_params_like(function: &mut Function, block: Block, values: &[Value]) -> Vec<Value> {
+    values.iter().map(|&value| function.add_param(block, function.types[value])).collect()
 }
 
 /// Copies the blocks of `source`, which has no variables, and gives the copies, the entry first.

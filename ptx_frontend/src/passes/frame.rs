@@ -1,10 +1,10 @@
-//! Lays out a thread's local memory: the slots that are still used, and then the stack.
+//! Lays out a thread's local memory: the stack, and the slots that are still used.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
-use super::{Error, edit, ssa};
-use crate::ir::{Access, Builder, Kernel, Op, Slot, Space, Trap, Type, Value};
+use super::{Error, edit, spill, ssa};
+use crate::ir::{Access, Builder, Function, Kernel, Op, Slot, SlotData, Space, Trap, Type, Value};
 
 /// CUDA's limit for one thread.
 pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
@@ -15,29 +15,43 @@ pub const STACK_BYTES: u32 = 32 << 10;
 
 pub fn run(kernel: &mut Kernel) -> Result<(), Error> {
     let function = &mut kernel.function;
+    let stack_bytes = if function.allocates() { STACK_BYTES } else { 0 };
+    build_stack(function, stack_bytes);
+
     let mut offsets = SecondaryMap::<Slot, Option<u64>>::new();
-    let (mut stack_start, mut stack_bytes) = (0u64, 0);
+    let mut end = 0u64;
     for inst in function.insts() {
-        match inst.op {
-            Op::SlotAddress(slot) if offsets[slot].is_none() => {
-                let offset = stack_start.next_multiple_of(function.slots[slot].align.into());
-                offsets[slot] = Some(offset);
-                stack_start = offset + u64::from(function.slots[slot].bytes);
-            }
-            Op::StackAllocate { .. } => stack_bytes = STACK_BYTES,
-            _ => {}
+        if let Op::SlotAddress(slot) = inst.op
+            && offsets[slot].is_none()
+        {
+            let offset = end.next_multiple_of(function.slots[slot].align.into());
+            offsets[slot] = Some(offset);
+            end = offset + u64::from(function.slots[slot].bytes);
         }
     }
-    if stack_start > MAX_LOCAL_BYTES.into() {
-        return Err(Error::LocalMemory { kernel: function.name.clone(), bytes: stack_start });
+    let bytes = end - u64::from(stack_bytes);
+    if bytes > MAX_LOCAL_BYTES.into() {
+        return Err(Error::LocalMemory { kernel: function.name.clone(), bytes });
     }
-    let end = (stack_start as u32 + stack_bytes).next_multiple_of(16);
-    kernel.local_bytes = end;
+    kernel.local_bytes = (end as u32).next_multiple_of(16);
+    edit::rewrite(function, |builder, inst| {
+        let Op::SlotAddress(slot) = inst.op else { return None };
+        Some(smallvec![builder.constant(Type::B32, offsets[slot]?)])
+    });
+    function.slots.clear();
+    Ok(())
+}
 
+/// Makes the stack a slot like any other.
+fn build_stack(function: &mut Function, bytes: u32) {
+    let stack = function.slots.push(SlotData { bytes, align: 1 });
     let top = function.variables.push(Type::B32);
-    edit::prepend(function, function.entry(), |builder| builder.set(top, stack_start));
+    let end = edit::prepend(function, function.entry(), |builder| {
+        let start = builder.value(Op::SlotAddress(stack), &[], Type::B32);
+        builder.set(top, start);
+        builder.add(start, bytes)
+    });
     edit::rewrite(function, |builder, inst| match inst.op {
-        Op::SlotAddress(slot) => Some(smallvec![builder.constant(Type::B32, offsets[slot]?)]),
         Op::StackSave => Some(smallvec![builder.get(top)]),
         Op::StackRestore => {
             builder.set(top, inst.args[0]);
@@ -48,8 +62,8 @@ pub fn run(kernel: &mut Kernel) -> Result<(), Error> {
             let rounded_up = builder.add(old_top, align - 1);
             let start = builder.and(rounded_up, align.wrapping_neg());
             // Capped, so that the sum cannot wrap.
-            let bytes = builder.min_u(inst.args[0], end + 1);
-            let new_top = builder.add(start, bytes);
+            let taken = builder.min_u(inst.args[0], bytes + 1);
+            let new_top = builder.add(start, taken);
             let fits = builder.le_u(new_top, end);
             edit::trap_unless(builder, fits, Trap::StackOverflow);
             builder.set(top, new_top);
@@ -57,9 +71,7 @@ pub fn run(kernel: &mut Kernel) -> Result<(), Error> {
         }
         _ => None,
     });
-    function.slots.clear();
-    ssa::build(function);
-    Ok(())
+    if bytes == 0 { ssa::build(function) } else { spill::settle_variables(function) }
 }
 
 /// Stores a value of any type in local memory, where it takes [`Type::bytes`].

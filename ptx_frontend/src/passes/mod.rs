@@ -4,6 +4,7 @@
 //! assertions verify it there too.
 
 mod barriers;
+mod call_graph;
 mod calls;
 pub(crate) mod compounds;
 pub mod edit;
@@ -13,12 +14,14 @@ mod frame;
 mod fuse;
 mod general;
 mod generic;
+mod hub;
 mod inline;
 mod promote_slots;
 mod reroll;
 mod selects;
 mod shared_memory;
 pub mod simplify;
+mod spill;
 pub mod ssa;
 pub mod structure;
 
@@ -48,7 +51,7 @@ pub fn run_claiming(
     program.functions.values().for_each(|function| inspect("lowering", function));
     let Program { parameter_bytes, shared_bytes, dynamic_shared_align, .. } = program;
     inline::run(&mut program);
-    let function = calls::run(program);
+    let (function, has_calls) = calls::run(program);
     inspect("calls", &function);
 
     let mut kernel = Kernel {
@@ -65,7 +68,7 @@ pub fn run_claiming(
         ssa::build(&mut k.function);
     });
     kernel.pass("flatten_threads", |k| flatten_threads::run(&mut k.function, shape));
-    kernel.pass("promote_slots", |k| resolve_addresses(&mut k.function));
+    kernel.pass("promote_slots", |k| resolve_addresses(&mut k.function, has_calls));
     kernel.pass("test_windows", |k| generic::test_windows(&mut k.function));
     kernel.pass("fuse", |k| fuse::run(&mut k.function));
     kernel.pass("flushes", |k| flushes::run(&mut k.function));
@@ -84,13 +87,13 @@ pub fn run_claiming(
 
 /// A slot can be promoted once the accesses to it are known to be local, and then the pointers
 /// that it held show their spaces in turn. Debug builds nest a few levels of this.
-fn resolve_addresses(function: &mut Function) {
+fn resolve_addresses(function: &mut Function, keeps_slots: bool) {
     const MAX_LEVELS: usize = 8;
     for _ in 0..MAX_LEVELS {
         if generic::infer(function) {
             simplify::run(function);
         }
-        if !promote_slots::run(function) {
+        if keeps_slots || !promote_slots::run(function) {
             break;
         }
         simplify::run(function);

@@ -4,7 +4,7 @@
 //! targets, and a block whose mask is empty is skipped.
 
 use ptx_frontend::ir::{Block, Edge, Inst, Op, Space, Terminator, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Item};
 use crate::llvm::{Label, V};
@@ -68,19 +68,32 @@ impl<'a, 'c> Emitter<'a, 'c> {
     }
 
     /// Goes to the earliest of the blocks, where lanes may be waiting.
-    fn go_on(&mut self, blocks: impl IntoIterator<Item = Block>) {
-        let next = blocks.into_iter().min_by_key(|&block| self.plan.schedule.position(block));
-        let label = next.map_or(self.done, |block| self.label(Entrance::Check(block)));
+    fn go_on(&mut self, blocks: &[Block]) {
+        match blocks.iter().min_by_key(|&&block| self.plan.schedule.position(block)) {
+            Some(&next) => self.enter(Entrance::Check(next), blocks),
+            None => self.llvm.jump(self.done),
+        }
+    }
+
+    /// Lanes may be waiting only at the `occupied` blocks. What the entrance expects of others is
+    /// emptied here, so that no variable lives longer than lanes wait.
+    fn enter(&mut self, entrance: Entrance, occupied: &[Block]) {
+        let (plan, Entrance::Run(block) | Entrance::Check(block)) = (self.plan, entrance);
+        let occupied = FxHashSet::from_iter(occupied);
+        for other in plan.waiting_work(block).filter(|other| !occupied.contains(other)) {
+            self.clear(Item::Waiting(other));
+            self.passed_params(other).for_each(|(_, param)| self.clear(Item::Argument(param)));
+        }
+        let label = self.label(entrance);
         self.llvm.jump(label);
     }
 
     fn check(&mut self, block: Block) {
         let llvm = self.llvm;
         if !self.blocks.contains(block) && !self.plan.is_pause(block) {
-            return self.go_on(self.waiting(block).iter().copied());
+            return self.go_on(self.waiting(block));
         }
         let lanes = self.read(Item::Waiting(block));
-        self.clear(Item::Waiting(block));
         self.write(Item::Active, &lanes);
         let run = self.label(Entrance::Run(block));
         if self.waiting(block).is_empty() {
@@ -89,8 +102,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
         let skip = llvm.label("skip");
         llvm.branch(llvm.any(lanes[0]), run, skip);
         llvm.go_to(skip);
-        self.passed_params(block).for_each(|(_, param)| self.clear(Item::Argument(param)));
-        self.go_on(self.waiting(block).iter().copied());
+        self.go_on(self.waiting(block));
     }
 
     fn run(&mut self, block: Block) {
@@ -130,7 +142,6 @@ impl<'a, 'c> Emitter<'a, 'c> {
         self.known.clear();
         for (_, param) in self.passed_params(block) {
             let parts = self.read(Item::Argument(param));
-            self.clear(Item::Argument(param));
             self.define(param, parts);
         }
         for (count, inst) in (1..).zip(&data.insts) {
@@ -166,9 +177,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
                 for (edge, taken) in edges.iter().zip([condition, llvm.not(condition)]) {
                     self.defer(block, edge, llvm.and(self.mask, taken));
                 }
-                self.go_on(
-                    self.waiting(block).iter().copied().chain(edges.iter().map(|e| e.target)),
-                );
+                self.go_on(&[self.waiting(block), &edges.each_ref().map(|it| it.target)].concat());
             }
             Terminator::Trap(trap) => llvm.finish_with(*trap as u32),
             Terminator::Exit => llvm.jump(self.done),
@@ -183,12 +192,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
             .is_some_and(|&first| schedule.position(first) <= schedule.position(edge.target))
         {
             self.defer(from, edge, self.mask);
-            return self.go_on(waiting.iter().copied());
+            return self.go_on(&[waiting, &[edge.target]].concat());
         }
         self.pass_arguments(from, edge, self.mask);
         self.write(Item::Active, &[self.mask]);
-        let label = self.label(Entrance::Run(edge.target));
-        self.llvm.jump(label);
+        self.enter(Entrance::Run(edge.target), waiting);
     }
 
     /// Makes lanes wait at the edge's target.

@@ -21,6 +21,7 @@ use crate::analysis::Cfg;
 use crate::ir::{
     Block, Builder, Edge, Function, Inst, Kernel, Op, Scope, Terminator, Type, Value, Variable,
 };
+use crate::passes::hub::Hub;
 use crate::passes::{barriers, edit, shared_memory};
 
 pub struct Region<'a> {
@@ -273,7 +274,10 @@ impl Machine {
         builder.block = dispatch;
         // Lanes that have just met must lose patience together: some code counts on lockstep.
         builder.set(self.rounds, 0);
-        edit::switch(&mut builder, next, &self.resume_points);
+        let mut hub = Hub::new(builder.function);
+        self.resume_points.iter().for_each(|&point| _ = hub.add(builder.function, point));
+        hub.go(&mut builder, next, &[]);
+        hub.close(builder.function);
 
         builder.block = self.scheduler;
         if self.has_meetings {

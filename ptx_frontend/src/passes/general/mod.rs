@@ -15,12 +15,11 @@ mod exchange;
 mod machine;
 mod meetings;
 mod polling;
-mod spill;
 mod warp_uniformity;
 
 use cranelift_entity::EntitySet;
 
-use super::{edit, flatten_threads, simplify, ssa, structure};
+use super::{edit, flatten_threads, simplify, spill, structure};
 use crate::analysis::{Cfg, Dominators, Exits, Schedule, Uniformity};
 use crate::ir::{Block, Function, Kernel, Op, Terminator};
 use machine::Region;
@@ -143,7 +142,7 @@ fn with_machines(kernel: &Kernel, polls: &Polls, barriers_stay: bool) -> Option<
         machine::build(&mut kernel, &region);
     }
     spill::restore_dominance(&mut kernel.function);
-    ssa::build(&mut kernel.function);
+    spill::settle_variables(&mut kernel.function);
     flatten_threads::run(&mut kernel.function, kernel.shape);
     simplify::run(&mut kernel.function);
     Some(kernel)

@@ -4,16 +4,16 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, components};
 use crate::ir::{Block, Builder, Edge, Function, Type};
+use crate::passes::edit;
 
 pub fn run(function: &mut Function) {
-    loop {
-        let cfg = Cfg::new(function);
-        let dominators = Dominators::new(&cfg);
-        let Some(entries) = tangled_entries(function, &cfg, &dominators) else { return };
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    for entries in tangled_entries(&cfg, &dominators) {
         let dispatch = Dispatch::new(function, &entries);
         for (number, &entry) in entries.iter().enumerate() {
             // A loop that an entry heads by itself stays as it is.
@@ -26,26 +26,19 @@ pub fn run(function: &mut Function) {
     }
 }
 
-/// The entries of one cycle that has several.
-fn tangled_entries(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Option<Vec<Block>> {
-    let entry = *cfg.order.iter().find(|&&block| {
-        let closes_cycle = |from| cfg.position(from) >= cfg.position(block);
-        cfg.predecessors(block).iter().any(|&b| closes_cycle(b) && !dominators.dominates(block, b))
-    })?;
-    let above = dominators.parent(entry)?;
-    let flood = |neighbours: &dyn Fn(Block) -> Vec<Block>| {
-        let (mut found, mut work) = (EntitySet::new(), vec![entry]);
-        while let Some(block) = work.pop() {
-            if block != above && dominators.dominates(above, block) && found.insert(block) {
-                work.extend(neighbours(block));
-            }
-        }
-        found
-    };
-    let after = flood(&|block| function.successors(block).collect());
-    let before = flood(&|block| cfg.predecessors(block).to_vec());
-    let on_cycle = |block: &Block| after.contains(*block) && before.contains(*block);
-    Some(dominators.children(above).iter().copied().filter(on_cycle).collect())
+/// The entries of each cycle that has several: siblings in the dominator tree whose subtrees lead
+/// to each other.
+fn tangled_entries(cfg: &Cfg, dominators: &Dominators) -> Vec<Vec<Block>> {
+    let mut leads_to = SecondaryMap::<Block, Vec<Block>>::new();
+    for &block in &cfg.order {
+        let Some(above) = dominators.parent(block) else { continue };
+        let siblings = cfg.predecessors(block).iter().map(|&b| dominators.child_toward(above, b));
+        siblings.flatten().for_each(|sibling| leads_to[sibling].push(block));
+    }
+    let mut cycles = components(cfg.order.iter().copied(), |it| leads_to[it].iter().copied());
+    cycles.retain(|entries| entries.len() > 1);
+    cycles.iter_mut().for_each(|entries| entries.sort_unstable_by_key(|&it| cfg.position(it)));
+    cycles
 }
 
 /// Takes an entry's number, and then its arguments, in parameters that the entries share.
@@ -60,10 +53,8 @@ impl Dispatch {
         let block = function.add_block();
         let number = function.add_param(block, Type::B32);
         let mut pool = BTreeMap::new();
-        let mut carriers = Vec::new();
-        let mut builder = Builder::new(function, block);
-        for (index, &target) in entries.iter().enumerate() {
-            let function = &mut *builder.function;
+        let (mut carriers, mut edges) = (Vec::new(), Vec::new());
+        for &target in entries {
             let mut seen = BTreeMap::<Type, usize>::new();
             let mut own = Vec::new();
             for param in function.blocks[target].params.clone() {
@@ -76,14 +67,9 @@ impl Dispatch {
             }
             let args = own.iter().map(|&index| function.blocks[block].params[index]).collect();
             carriers.push(own);
-            if index + 1 == entries.len() {
-                builder.jump(Edge { target, args });
-            } else {
-                let (chosen, next) = (builder.eq(number, index as u32), builder.add_block());
-                builder.branch(chosen, Edge { target, args }, next);
-                builder.block = next;
-            }
+            edges.push(Edge { target, args });
         }
+        edit::switch(&mut Builder::new(function, block), number, &edges);
         Dispatch { block, carriers }
     }
 

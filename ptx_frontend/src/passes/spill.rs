@@ -1,19 +1,62 @@
-//! Carries values across the points where a thread waits.
+//! Carries values across the points where a thread waits or calls.
 //!
-//! A resume point is reached from the scheduler, so the definitions before the wait no longer
-//! dominate the uses after it. A cheap value is computed again, which also keeps what back ends
-//! know about it. Any other is stored in local memory where it is defined.
+//! The thread comes back through a [hub](super::hub), so the definitions before such a point no
+//! longer dominate the uses after it. A cheap value is computed again, which also keeps what back
+//! ends know about it. Any other is stored in local memory where it is defined.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
+use super::edit::{self, Definitions};
+use super::{frame, ssa};
 use crate::analysis::{Cfg, Dominators};
-use crate::ir::{Block, Builder, Function, Inst, Op, Slot, SlotData, Space, Type, Value};
-use crate::passes::edit::{self, Definitions};
-use crate::passes::frame;
+use crate::ir::{Block, Builder, Function, Inst, Op, Slot, SlotData, Space, Type, Value, Variable};
 
 /// The most instructions that are repeated for one value.
 const MAX_RECOMPUTED: u32 = 12;
+
+/// In a function of more blocks, variables stay in memory.
+const MAX_BLOCKS_FOR_VARIABLES: usize = 1000;
+
+/// Removes variables that are live all round a hub. As values, each would be an argument on every
+/// way through it.
+pub fn settle_variables(function: &mut Function) {
+    if function.blocks.len() <= MAX_BLOCKS_FOR_VARIABLES {
+        return ssa::build(function);
+    }
+    let variables = std::mem::take(&mut function.variables);
+    let slots: PrimaryMap<Variable, Slot> =
+        variables.values().map(|&ty| function.slots.push(slot_for(ty))).collect();
+    edit::rewrite(function, |builder, inst| {
+        let (Op::Get(variable) | Op::Set(variable)) = inst.op else { return None };
+        if let [value] = inst.args[..] {
+            store(builder, slots[variable], value);
+            return Some(smallvec![]);
+        }
+        Some(smallvec![load(builder, slots[variable], variables[variable])])
+    });
+    edit::prepend(function, function.entry(), |builder| {
+        for (variable, &ty) in &variables {
+            let zero = builder.constant(ty, 0);
+            store(builder, slots[variable], zero);
+        }
+    });
+}
+
+fn slot_for(ty: Type) -> SlotData {
+    SlotData { bytes: ty.bytes(), align: ty.bytes() }
+}
+
+fn store(builder: &mut Builder, slot: Slot, value: Value) {
+    let address = builder.value(Op::SlotAddress(slot), &[], Type::B32);
+    frame::save(builder, address, 0, value);
+}
+
+fn load(builder: &mut Builder, slot: Slot, ty: Type) -> Value {
+    let address = builder.value(Op::SlotAddress(slot), &[], Type::B32);
+    frame::restore(builder, address, 0, ty)
+}
 
 pub fn restore_dominance(function: &mut Function) {
     let original = function.clone();
@@ -37,14 +80,11 @@ pub fn restore_dominance(function: &mut Function) {
             |_, _| {},
         );
     }
-    let store = |builder: &mut Builder, value: Value| {
-        if let Some(slot) = spiller.slots[value] {
-            let address = builder.value(Op::SlotAddress(slot), &[], Type::B32);
-            frame::save(builder, address, 0, value);
-        }
+    let keep = |builder: &mut Builder, value: Value| {
+        spiller.slots[value].into_iter().for_each(|slot| store(builder, slot, value));
     };
     for &block in &cfg.order {
-        edit::visit_values(function, block, |_, value| value, store);
+        edit::visit_values(function, block, |_, value| value, keep);
     }
 }
 
@@ -75,11 +115,9 @@ impl<'f> Spiller<'f> {
                 builder.value(inst.op, &args, ty)
             }
             None => {
-                let size = SlotData { bytes: ty.bytes(), align: ty.bytes() };
-                let slot =
-                    *self.slots[value].get_or_insert_with(|| builder.function.slots.push(size));
-                let address = builder.value(Op::SlotAddress(slot), &[], Type::B32);
-                frame::restore(builder, address, 0, ty)
+                let slots = &mut builder.function.slots;
+                let slot = *self.slots[value].get_or_insert_with(|| slots.push(slot_for(ty)));
+                load(builder, slot, ty)
             }
         };
         self.fetched.insert(value, copy);
