@@ -16,11 +16,14 @@ pub fn hide(function: &mut Function, arguments: &mut Arguments) {
         return;
     }
     let computed = computed_values(function);
+    // The place that a call returns to is computed, and yet some ways give a constant for it.
+    let mut params = EntitySet::new();
+    params.extend(function.blocks.values().skip(1).flat_map(|data| &data.params).copied());
     edit::rewrite(function, |b, inst| match (inst.op, &inst.args[..]) {
         // `edit::switch` searches with these.
         (Op::Compare(Comparison::LtU), &[state, limit])
             if b.ty(state) == Type::B32
-                && !computed.contains(state)
+                && (params.contains(state) || !computed.contains(state))
                 && !computed.contains(limit) =>
         {
             let zero = arguments.get(b, Argument::Zero);
