@@ -1,3 +1,3 @@
 fn main() -> std::io::Result<()> {
-    anywarp_build_id::emit(["src", "../cpu_codegen/src", "../../ptx_frontend/src"])
+    anywarp_build_id::emit(["src", "../cpu_codegen/src", "../../ptx_frontend"])
 }

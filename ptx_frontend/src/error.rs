@@ -20,6 +20,8 @@ pub enum Error {
     NoSuchKernel(String),
 }
 
+pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
+
 /// What is wrong with one statement, before its place is known.
 #[derive(Debug)]
 pub(crate) struct Refusal {

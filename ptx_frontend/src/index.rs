@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Segment;
-use crate::link::SymbolTable;
+pub use crate::symbols::ParameterInfo;
+use crate::symbols::SymbolTable;
 
 /// The kernels and variables of one module, which may be linked from several PTX units.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,12 +52,6 @@ impl KernelInfo {
         parameters.resize(self.launch_identity_offset() as usize, 0);
         parameters.extend([workspace, grid_id].map(u64::to_le_bytes).as_flattened());
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ParameterInfo {
-    pub offset: u32,
-    pub bytes: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

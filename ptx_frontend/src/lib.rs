@@ -2,19 +2,18 @@
 
 #![forbid(unsafe_code)]
 
-pub mod analysis;
 pub mod container;
 mod error;
 pub mod index;
-pub mod ir;
 mod link;
 mod lower;
-pub mod passes;
-pub mod rewrite;
+mod ptx_type;
 pub mod runtime_area;
+mod symbols;
 pub mod syntax;
 pub mod texture;
 
+pub use anywarp_ir as ir;
 pub use error::Error;
 pub use link::check;
 pub use lower::{Opcode, Support, lower};

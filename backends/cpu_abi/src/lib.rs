@@ -5,7 +5,7 @@
 
 mod message;
 
-use ptx_frontend::ir::{BlockShape, Program};
+use anywarp_ir::{BlockShape, Program};
 use serde::{Deserialize, Serialize};
 
 pub use message::{read_message, write_message};
@@ -65,7 +65,7 @@ pub enum Remark {
     LoopByLane,
 }
 
-/// Runs one block, and returns zero or the number of a [`ptx_frontend::ir::Trap`].
+/// Runs one block, and returns zero or the number of a [`anywarp_ir::Trap`].
 ///
 /// `shared`, `local` and `context` are aligned to [`AREA_ALIGN`], belong to this call alone, and
 /// need no first contents. The code expects the default floating-point mode.
@@ -84,7 +84,7 @@ pub const AREA_ALIGN: usize = 128;
 
 #[repr(C)]
 pub struct LaunchFacts {
-    /// In the order of [`ptx_frontend::ir::Segment::ALL`].
+    /// In the order of [`anywarp_ir::Segment::ALL`].
     pub segments: [u64; 4],
     /// Nanoseconds on a monotonic clock.
     pub clock: extern "C" fn() -> u64,

@@ -8,11 +8,10 @@ use std::path::Path;
 use std::{env, fs};
 
 use anywarp_cpu_abi::{CompileError, CompiledKernel, Remark, Reply, Request, Target};
+use anywarp_ir::{Compound, Kernel};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
-use ptx_frontend::ir::{Compound, Kernel};
-use ptx_frontend::passes;
 
 use crate::llvm::{self, Machine};
 use crate::plan::Plan;
@@ -21,7 +20,7 @@ use crate::{emit, prepare};
 pub fn compile(Request { program, shape, target }: Request) -> Reply {
     let is_native =
         |op| target == Target::Avx512 && !matches!(op, Compound::Root | Compound::Quotient);
-    let mut kernel = passes::run_claiming(program, shape, is_native)
+    let mut kernel = anywarp_passes::run_claiming(program, shape, is_native)
         .map_err(|error| CompileError::Refused(error.to_string()))?;
     let loops_by_lane = prepare::run(&mut kernel);
     let mut compiled =

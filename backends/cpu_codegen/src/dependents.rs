@@ -1,7 +1,7 @@
 //! What a piece of code computes from some values.
 
+use anywarp_ir::{Block, Function, Value};
 use cranelift_entity::EntitySet;
-use ptx_frontend::ir::{Block, Function, Value};
 
 /// The sources, and what one pass through the blocks makes of them.
 pub fn dependents<'a>(

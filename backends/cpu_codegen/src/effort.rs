@@ -1,7 +1,7 @@
 //! Which of LLVM's work a kernel repays.
 
+use anywarp_ir::{BlockData, Function, Value};
 use cranelift_entity::SecondaryMap;
-use ptx_frontend::ir::{BlockData, Function, Value};
 
 /// In operations.
 const LONG_KERNEL: usize = 5000;

@@ -3,9 +3,9 @@
 //! A block of threads runs as a series of regions. A region starts at the kernel's entry or at a
 //! pause, and takes each warp in turn as far as its next pause.
 
+use anywarp_analysis::{Cfg, Dominators, Liveness, Loops, Schedule, Uniformity};
+use anywarp_ir::{BinaryOp, Block, Function, Inst, Kernel, Op, Order, Space, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptx_frontend::analysis::{Cfg, Dominators, Liveness, Loops, Schedule, Uniformity};
-use ptx_frontend::ir::{BinaryOp, Block, Function, Inst, Kernel, Op, Order, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::effort::Effort;

@@ -3,9 +3,9 @@
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
+use anywarp_rewrite::Dialect;
 use cuda_driver_sys::*;
 use libloading::os::unix::Library;
-use ptx_frontend::rewrite::Dialect;
 use ptx_frontend::syntax::Version;
 
 use crate::locate::{self, NoDriver};

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use anywarp_rewrite::{Dialect, Plan, Refusal, Rewritten};
 use cuda_driver_sys::{CU_JIT_INPUT_FATBINARY, CU_JIT_INPUT_PTX, CUjitInputType};
 use ptx_frontend::container::{self, Ptx};
-use ptx_frontend::rewrite::{Dialect, Plan, Refusal, Rewritten};
 use ptx_frontend::syntax;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! What a launch must give a translated kernel.
 
-use ptx_frontend::ir::{Axis, Segment, Type};
+use anywarp_ir::{Axis, Segment, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub enum Argument {
     /// See [`clock_scale`].
     ClockScale,
     /// The address of a word that the host can read. A thread that traps stores the number of its
-    /// [`Trap`](ptx_frontend::ir::Trap) there, joined with the tag.
+    /// [`Trap`](anywarp_ir::Trap) there, joined with the tag.
     TrapRecord,
     /// Any number, shifted left by [`TRAP_TAG_SHIFT`].
     TrapTag,

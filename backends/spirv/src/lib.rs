@@ -10,8 +10,7 @@ mod emit;
 mod interface;
 mod legalise;
 
-use ptx_frontend::ir::{BlockShape, Op, Program, Special};
-use ptx_frontend::passes;
+use anywarp_ir::{BlockShape, Op, Program, Special};
 
 pub use interface::{Argument, Interface, LOCK_TABLE_BYTES, TRAP_TAG_SHIFT, clock_scale};
 
@@ -28,9 +27,9 @@ pub struct Module {
     pub interface: Interface,
 }
 
-pub fn translate(program: &Program, shape: BlockShape) -> Result<Module, passes::Error> {
+pub fn translate(program: &Program, shape: BlockShape) -> Result<Module, anywarp_passes::Error> {
     let mut insts = program.functions.values().flat_map(|function| function.insts());
     let has_dynamic_shared = insts.any(|inst| inst.op == Op::Special(Special::DynamicSharedBase));
-    let kernel = passes::run_claiming(program.clone(), shape, emit::is_native)?;
+    let kernel = anywarp_passes::run_claiming(program.clone(), shape, emit::is_native)?;
     Ok(emit::module(legalise::run(kernel, has_dynamic_shared)))
 }

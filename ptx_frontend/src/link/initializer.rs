@@ -1,11 +1,12 @@
 //! A variable's first contents, and the segments that gather them.
 
-use super::layout::{element_type, extents};
-use super::symbols::{Home, SymbolId, SymbolKind, SymbolTable};
 use crate::error::Refusal;
+use crate::error::Result;
 use crate::index::{Relocation, SegmentImage};
 use crate::ir::Segment;
-use crate::lower::{PtxType, Result};
+use crate::ptx_type::PtxType;
+use crate::symbols::{Home, SymbolId, SymbolKind, SymbolTable};
+use crate::symbols::{element_type, extents};
 use crate::syntax::{self, AddressInitializer, Declaration, Initializer};
 
 /// What an initialiser sets, at offsets from the start of its variable.

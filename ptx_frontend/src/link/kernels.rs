@@ -1,20 +1,17 @@
 //! What the driver learns of a kernel: from its declaration, and from all that it reaches.
 
-use super::layout::SharedLayout;
-use super::symbols::{Home, Signature, SymbolId, SymbolKind, SymbolTable};
+use crate::error::Result;
 use crate::index::KernelInfo;
 use crate::ir::Segment;
+use crate::symbols::SharedLayout;
+use crate::symbols::{Home, Signature, SymbolId, SymbolKind, SymbolTable};
 use crate::syntax::Function;
-use crate::{Error, lower, runtime_area};
+use crate::{Error, runtime_area};
 
 /// Far more than any device has. Each device applies its own limit at the launch.
 const MAX_SHARED_BYTES: u32 = 1 << 24;
 
-pub fn declared(
-    kernel: &Function,
-    signature: &Signature,
-    target: u32,
-) -> lower::Result<KernelInfo> {
+pub fn declared(kernel: &Function, signature: &Signature, target: u32) -> Result<KernelInfo> {
     let (parameters, parameter_bytes) = signature.kernel_parameters()?;
     let extents = |name| {
         let directive = kernel.signature.directives.iter().find(|it| it.name == name)?;

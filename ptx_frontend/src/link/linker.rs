@@ -4,14 +4,14 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::initializer::Contents;
-use super::layout::is_reference;
-use super::symbols::*;
-use super::{Source, kernels};
+use super::kernels;
 use crate::Error;
-use crate::error::Refusal;
+use crate::error::{Refusal, Result};
 use crate::index::KernelInfo;
 use crate::ir::Segment;
 use crate::lower::{self, Names, Survey};
+use crate::symbols::is_reference;
+use crate::symbols::*;
 use crate::syntax::{self, Declaration, ItemKind, Linkage, Span, StateSpace, Statement};
 
 #[derive(Default)]
@@ -60,12 +60,7 @@ impl<'a> Linker<'a> {
     }
 
     /// Finds the symbol that a declaration means, or makes it.
-    fn declare(
-        &mut self,
-        name: &'a str,
-        linkage: Linkage,
-        kind: &SymbolKind,
-    ) -> lower::Result<SymbolId> {
+    fn declare(&mut self, name: &'a str, linkage: Linkage, kind: &SymbolKind) -> Result<SymbolId> {
         let mut create =
             || self.symbols.entries.push(Symbol { name: name.to_owned(), kind: kind.clone() });
         let id = *self.names.entry(name).or_insert_with(|| match linkage {
@@ -141,7 +136,7 @@ impl<'a> Linker<'a> {
         declaration: &Declaration,
         variable: &syntax::Variable,
         inner: &Names,
-    ) -> lower::Result<()> {
+    ) -> Result<()> {
         if variable.initializer.is_some() && declaration.space == StateSpace::Shared {
             return Err(Refusal::malformed("a shared variable cannot have an initialiser"));
         }
@@ -207,7 +202,7 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    fn alias(&mut self, name: &str, aliasee: &str) -> lower::Result<()> {
+    fn alias(&mut self, name: &str, aliasee: &str) -> Result<()> {
         let entries = &mut self.symbols.entries;
         let defined = self.names.get(aliasee).filter(|&&id| entries[id].body().is_some());
         let (Some(&alias), Some(&defined)) = (self.names.get(name), defined) else {
@@ -221,10 +216,7 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn variable_kind(
-    declaration: &Declaration,
-    variable: &syntax::Variable,
-) -> lower::Result<SymbolKind> {
+fn variable_kind(declaration: &Declaration, variable: &syntax::Variable) -> Result<SymbolKind> {
     let is_managed = declaration.attribute.is_some_and(|it| it.contains(".managed"));
     let home = match declaration.space {
         StateSpace::Global if is_managed => Home::Segment(Segment::Managed),

@@ -2,19 +2,13 @@
 
 mod initializer;
 mod kernels;
-mod layout;
 mod linker;
-mod source;
-mod symbols;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use layout::{SharedLayout, element_type, formal};
-pub(crate) use source::Source;
-pub(crate) use symbols::*;
-
 use crate::index::{ModuleIndex, SegmentImage, VariableInfo};
 use crate::ir::Segment;
+use crate::symbols::{Home, Layout, Symbol, SymbolKind, Variable};
 use crate::{Error, runtime_area};
 use linker::Linker;
 

@@ -3,7 +3,7 @@
 use super::scope::{Binding, Place};
 use super::{Context, Refusal, Result};
 use crate::ir::{Access, Builder, Op, Order, Scope, Segment, Space, Special, Type, Value};
-use crate::link::{Home, SymbolKind};
+use crate::symbols::{Home, SymbolKind};
 use crate::syntax::Operand;
 
 /// A state space as an instruction names it.

@@ -3,9 +3,9 @@
 use super::address::{Address, StateSpace, in_window};
 use super::memory::load_values;
 use super::moves::{pack, unpack};
-use super::numeric::{Float, Rounding};
 use super::operands::Values;
 use super::{Context, Opcode, PtxType, Refusal, Result};
+use crate::ir::numeric::{Float, Rounding};
 use crate::ir::{Access, AtomicOp, BinaryOp, Builder, Op, Order, Scope, Space, Type, Value};
 use PtxType::*;
 

@@ -9,7 +9,7 @@ use super::{Context, Environment, Opcode, Placement, PtxType, Refusal, Result, S
 use crate::Error;
 use crate::error::RefusalKind;
 use crate::ir::{Access, Block, Builder, Function, Op, SlotData, Space, Type, Value};
-use crate::link::{Formal, Layout, Signature, element_type, formal};
+use crate::symbols::{Formal, Layout, Signature, element_type, formal};
 use crate::syntax::{
     self, Declaration, Instruction, Operand, Span, StateSpace, Statement, Version,
 };

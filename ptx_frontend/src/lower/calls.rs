@@ -8,8 +8,8 @@ use super::operands::Values;
 use super::scope::Binding;
 use super::{Callee, Context, Opcode, PtxType, Refusal, Result};
 use crate::ir::{Op, SlotData, Terminator, Trap, Type, Value};
-use crate::link::{Formal, Signature, SymbolId, SymbolKind, SymbolTable};
 use crate::runtime_area;
+use crate::symbols::{Formal, Signature, SymbolId, SymbolKind, SymbolTable};
 use crate::syntax::Operand;
 
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use super::arithmetic::HalfProducts;
 use super::scope::{Binding, Names, Register, Scopes};
 use super::{Refusal, Result};
 use crate::ir::{Builder, FunctionId, Slot, Terminator, Type, Value, Variable};
-use crate::link::{SharedLayout, Source, SymbolId, SymbolTable};
+use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable};
 use crate::syntax::Operand;
 
 pub struct Context<'a> {

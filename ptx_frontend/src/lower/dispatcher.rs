@@ -6,7 +6,7 @@ use super::control::switch;
 use super::{Callee, Placement};
 use crate::Error;
 use crate::ir::{Builder, Function, Op, Terminator, Type};
-use crate::link::{Formal, Signature, SymbolId, SymbolTable};
+use crate::symbols::{Formal, Signature, SymbolId, SymbolTable};
 
 /// The targets ascend, and are all called in the same way.
 pub fn build(

@@ -6,10 +6,8 @@ mod body;
 mod context;
 mod dispatcher;
 mod modifiers;
-pub(crate) mod numeric;
 mod opcodes;
 mod operands;
-mod ptx_type;
 mod scope;
 mod survey;
 
@@ -32,18 +30,16 @@ use cranelift_entity::PrimaryMap;
 pub(crate) use body::is_static;
 use context::{Callee, Context, Environment, Placement};
 pub use opcodes::{Opcode, Support};
-pub(crate) use ptx_type::PtxType;
 pub(crate) use scope::Names;
 pub(crate) use survey::Survey;
 
-use crate::error::Refusal;
+use crate::error::{Refusal, Result};
 use crate::index::ModuleIndex;
 use crate::ir::{Function, Program};
-use crate::link::{SharedLayout, Source, SymbolId, SymbolTable};
+use crate::ptx_type::PtxType;
+use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable};
 use crate::syntax::{self, ItemKind};
 use crate::{Error, runtime_area};
-
-pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// Translates one kernel and all that it can call, and parses nothing else.
 ///

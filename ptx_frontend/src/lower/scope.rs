@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{PtxType, Refusal, Result};
 use crate::ir::{Block, Slot, Value};
-use crate::link::{Layout, SymbolId};
+use crate::symbols::{Layout, SymbolId};
 use crate::syntax;
 
 /// The symbols that can be named at module level.

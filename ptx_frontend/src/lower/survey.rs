@@ -11,7 +11,7 @@ use rustc_hash::{FxHashSet, FxHasher};
 use super::scope::{Binding, Names, Place};
 use super::{Context, Environment, Placement, Refusal, Result, body, special_registers};
 use crate::Error;
-use crate::link::{Needs, Source, SymbolId, SymbolTable};
+use crate::symbols::{Needs, Source, SymbolId, SymbolTable};
 use crate::syntax::{Function, Instruction, Operand};
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 pub use error::{Position, SyntaxError};
 use lexer::Token;
 use parser::Parser;
-pub(crate) use printer::Commas;
+pub use printer::Commas;
 pub use tree::*;
 
 /// The longest module we accept.
@@ -53,7 +53,7 @@ pub fn parse_item(source: &str, span: Span) -> Result<Item<'_>, SyntaxError> {
 }
 
 /// Parses what stands between a scope's braces.
-pub(crate) fn parse_statements(source: &str) -> Result<Vec<Statement<'_>>, SyntaxError> {
+pub fn parse_statements(source: &str) -> Result<Vec<Statement<'_>>, SyntaxError> {
     let parser = Parser::new(source, 0..source.len());
     parser.and_then(|mut parser| parser.statements_until(Token::End)).map_err(|error| *error)
 }

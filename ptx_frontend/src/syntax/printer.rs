@@ -5,7 +5,7 @@ use std::fmt::{Display, Formatter, Result};
 use super::tree::*;
 
 /// Elements with commas between them.
-pub(crate) struct Commas<'a, T>(pub &'a [T]);
+pub struct Commas<'a, T>(pub &'a [T]);
 
 impl<T: Display> Display for Commas<'_, T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {

@@ -1,9 +1,9 @@
 //! The reference interpreter as a device.
 
 use anyhow::{Result, anyhow};
-use ptx_frontend::ir::interpreter::{self, Buffer};
+use anywarp_interpreter::{self as interpreter, Buffer};
 use ptx_frontend::ir::{BlockShape, Segment};
-use ptx_frontend::{check, lower, passes};
+use ptx_frontend::{check, lower};
 
 use crate::{Device, Launch};
 
@@ -52,7 +52,7 @@ impl Device for Interpreter {
         match self {
             Interpreter::BeforePasses => interpreter::run_program(&program, &launch, &mut buffers)?,
             Interpreter::AfterPasses => {
-                let kernel = passes::run(program, BlockShape::Exact(launch.block))?;
+                let kernel = anywarp_passes::run(program, BlockShape::Exact(launch.block))?;
                 interpreter::run_kernel(&kernel, &launch, &mut buffers)?;
             }
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use anywarp_forms::{Device, Launch};
 use ptx_frontend::ir::BlockShape;
-use ptx_frontend::{check, lower, passes};
+use ptx_frontend::{check, lower};
 
 pub const KERNEL: &str = "test";
 const DIRECTIVE: &str = "//!";
@@ -67,7 +67,7 @@ impl Case {
         let Some(expected) = self.is_general else { return Ok(()) };
         let units = [&*self.ptx];
         let program = lower(&units, &check(&units)?, KERNEL)?;
-        let found = passes::run(program, BlockShape::Exact(self.launch.block))?.is_general;
+        let found = anywarp_passes::run(program, BlockShape::Exact(self.launch.block))?.is_general;
         ensure!(found == expected, "it takes the {} form", if found { "general" } else { "fast" });
         Ok(())
     }

@@ -8,8 +8,8 @@ use std::{env, mem};
 
 use anyhow::{Result, ensure};
 use anywarp_forms::{BLOCK_THREADS, Batch, Cuda, Device, Family, HOME, KERNEL, Launch, check};
+use anywarp_rewrite::Dialect;
 use anywarp_tests::library;
-use ptx_frontend::rewrite::Dialect;
 
 use crate::{assemble, dialects, home, rewrite};
 

@@ -10,8 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anywarp_rewrite::{Dialect, Plan, Rewritten};
 use anywarp_tests::{Nvcc, Run, tool};
-use ptx_frontend::rewrite::{Dialect, Plan, Rewritten};
 use ptx_frontend::syntax::{self, Target, Version};
 use tempfile::{TempDir, tempdir};
 

@@ -1,7 +1,7 @@
 //! What becomes of typical index arithmetic. Results are checked by the tests that run kernels.
 
 use anywarp_cpu_abi::Remark::{self, AtomicByLane, Gather, LoopByLane, Scatter};
-use ptx_frontend::ir::BlockShape;
+use anywarp_ir::BlockShape;
 
 use super::*;
 

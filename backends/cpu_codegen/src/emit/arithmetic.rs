@@ -3,9 +3,9 @@
 //! Lanes that are masked off hold anything, so nothing here may trap or give poison.
 
 use anywarp_cpu_abi::Target;
+use anywarp_ir::{BinaryOp, Comparison, Conversion, Op, UnaryOp};
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
-use ptx_frontend::ir::{BinaryOp, Comparison, Conversion, Op, UnaryOp};
 
 use super::avx512;
 use crate::llvm::{Llvm, V};

@@ -2,9 +2,9 @@
 //! warp whose lanes agree on a global address takes the lock once.
 
 use anywarp_cpu_abi::Remark;
+use anywarp_ir::{AtomicOp, BinaryOp, Fusing, Inst, Op, Space, UnaryOp};
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{AtomicRMWBinOp, IntPredicate};
-use ptx_frontend::ir::{AtomicOp, BinaryOp, Fusing, Inst, Op, Space, UnaryOp};
 
 use super::arithmetic::Operation;
 use super::{Emitter, Parts};

@@ -1,8 +1,8 @@
 //! What AVX-512 has instructions for, and LLVM no portable way to ask for.
 
+use anywarp_ir::{Compound, Rounding};
 use inkwell::FloatPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{Compound, Rounding};
 
 use crate::llvm::{Llvm, V};
 

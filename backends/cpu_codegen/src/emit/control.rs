@@ -3,7 +3,7 @@
 //! A branch that all lanes take together stays a branch. Any other adds lanes to the masks of its
 //! targets, and a block whose mask is empty is skipped.
 
-use ptx_frontend::ir::{Block, Edge, Inst, Op, Space, Terminator, Value};
+use anywarp_ir::{Block, Edge, Inst, Op, Space, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Emitter, Item};

@@ -4,12 +4,12 @@ use std::cell::{OnceCell, RefCell};
 use std::mem::offset_of;
 
 use anywarp_cpu_abi::{AREA_ALIGN, LaunchFacts, Target};
+use anywarp_ir::{Axis, Kernel, Special, Value, WARP_SIZE};
 use inkwell::IntPredicate;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::{FunctionValue, InstructionOpcode as Opcode};
-use ptx_frontend::ir::{Axis, Kernel, Special, Value, WARP_SIZE};
 
 use super::Emitter;
 use crate::llvm::{Llvm, Pointer, V};

@@ -2,8 +2,8 @@
 //! access that all lanes make at one offset is one vector.
 
 use anywarp_cpu_abi::Remark;
+use anywarp_ir::{Inst, Kernel, Value};
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{Inst, Kernel, Value};
 
 use super::{Emitter, Parts};
 use crate::llvm::{Pointer, V};

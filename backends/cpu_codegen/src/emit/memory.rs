@@ -2,9 +2,9 @@
 //! address's shape allows.
 
 use anywarp_cpu_abi::Remark;
+use anywarp_ir::{Access, Inst, Order, Scope, Space, Value};
 use inkwell::AtomicOrdering;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{Access, Inst, Order, Scope, Space, Value};
 
 use super::patterned::Pattern;
 use super::runs::{self, Footprint, Run};

@@ -21,10 +21,10 @@ mod warp;
 use std::collections::BTreeSet;
 
 use anywarp_cpu_abi::{Remark, Target};
+use anywarp_ir::{Block, Inst, Op, Scope, Space, Value};
 use cranelift_entity::EntitySet;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use ptx_frontend::ir::{Block, Inst, Op, Scope, Space, Value};
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Label, Llvm, V};

@@ -1,6 +1,6 @@
 //! Accesses whose lanes follow a pattern, as scalars or as plain vectors.
 
-use ptx_frontend::ir::{Space, Value};
+use anywarp_ir::{Space, Value};
 
 use super::runs::{Footprint, Run};
 use super::{Emitter, Parts, SHARED_MARGIN};

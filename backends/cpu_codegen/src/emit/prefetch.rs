@@ -1,8 +1,8 @@
 //! How far ahead of an access to fetch.
 
+use anywarp_ir::Value;
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::Value;
 
 use super::Emitter;
 use crate::llvm::V;

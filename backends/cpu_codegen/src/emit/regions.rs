@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 
+use anywarp_ir::Block;
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::Block;
 use rustc_hash::FxHashMap;
 
 use super::{Emitter, Frame, Parking, Remarks};

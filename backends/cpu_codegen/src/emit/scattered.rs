@@ -1,9 +1,9 @@
 //! Accesses whose lanes may be anywhere.
 
 use anywarp_cpu_abi::Target;
+use anywarp_ir::{BinaryOp, Conversion, Op, Space, Value};
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{BinaryOp, Conversion, Op, Space, Value};
 
 use super::patterned::Pattern;
 use super::runs::Footprint;

@@ -1,8 +1,8 @@
 //! Where a warp keeps things: in variables while it runs, and parked while the others do.
 
+use anywarp_ir::{Block, Value};
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{Block, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -1,8 +1,8 @@
 //! A value in the form that its user needs: one lane, its bases, or a whole vector.
 
+use anywarp_ir::{BinaryOp, Inst, Op, Value};
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::{BinaryOp, Inst, Op, Value};
 use smallvec::SmallVec;
 
 use super::{Emitter, Item, arithmetic};

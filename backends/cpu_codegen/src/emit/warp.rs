@@ -1,9 +1,9 @@
 //! Operations across a warp's lanes.
 
 use anywarp_cpu_abi::Target;
+use anywarp_ir::Inst;
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
-use ptx_frontend::ir::Inst;
 
 use super::Emitter;
 use crate::llvm::V;

@@ -6,9 +6,9 @@
 
 mod polynomial;
 
+use anywarp_analysis::{Cfg, Loops};
+use anywarp_ir::{Axis, Block, Inst, Op, Space, Special, Value};
 use cranelift_entity::EntitySet;
-use ptx_frontend::analysis::{Cfg, Loops};
-use ptx_frontend::ir::{Axis, Block, Inst, Op, Space, Special, Value};
 use rustc_hash::FxHashMap;
 
 use crate::dependents::dependents;

@@ -4,9 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use anywarp_analysis::Cfg;
+use anywarp_ir::{Axis, BinaryOp, Block, Conversion, Function, Op, Special, Type, Value};
 use cranelift_entity::SecondaryMap;
-use ptx_frontend::analysis::Cfg;
-use ptx_frontend::ir::{Axis, BinaryOp, Block, Conversion, Function, Op, Special, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -3,8 +3,8 @@
 //! Field by field, an array of structures is read as many times as it has fields. A joined access
 //! is aligned only as its elements are, which is all that this back end needs.
 
-use ptx_frontend::ir::{BinaryOp, Block, Builder, Function, Inst, Op, Order, Space, Type, Value};
-use ptx_frontend::passes::edit::Definitions;
+use anywarp_ir::edit::Definitions;
+use anywarp_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Order, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Survey;

@@ -3,9 +3,9 @@
 //! nvcc keeps a pointer for each array and steps them all. Split, they need not be saved for each
 //! warp at every barrier, and a warp's share of them never changes.
 
+use anywarp_analysis::{Cfg, Dominators, Loops, Schedule, Uniformity};
+use anywarp_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Value};
 use cranelift_entity::SecondaryMap;
-use ptx_frontend::analysis::{Cfg, Dominators, Loops, Schedule, Uniformity};
-use ptx_frontend::ir::{BinaryOp, Block, Builder, Function, Inst, Op, Value};
 
 /// One parameter that each iteration raises by the sum of `steps`.
 struct Induction {

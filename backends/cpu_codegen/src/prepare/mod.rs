@@ -6,9 +6,9 @@ mod counters;
 mod pauses;
 mod two_way;
 
-use ptx_frontend::analysis::{Cfg, Dominators, Loops, Schedule};
-use ptx_frontend::ir::{Function, Kernel, WARP_SIZE};
-use ptx_frontend::passes::{simplify, structure};
+use anywarp_analysis::{Cfg, Dominators, Loops, Schedule};
+use anywarp_ir::{Function, Kernel, WARP_SIZE};
+use anywarp_passes::{simplify, structure};
 
 use crate::shape::Shapes;
 pub use pauses::{Pause, find_pauses};

@@ -1,7 +1,7 @@
 //! Finds the blocks before which a warp stops, so that the block's other warps can run.
 
-use ptx_frontend::analysis::{Cfg, Loops};
-use ptx_frontend::ir::{Block, BlockData, Function, Kernel, Op, Space, Terminator};
+use anywarp_analysis::{Cfg, Loops};
+use anywarp_ir::{Block, BlockData, Function, Kernel, Op, Space, Terminator};
 
 use crate::shape::Shapes;
 

@@ -2,8 +2,8 @@
 //!
 //! NVIDIA's `sin` and `cos` choose their coefficients so, and a gather would cost more than they do.
 
-use ptx_frontend::ir::{BinaryOp, Builder, Edge, Function, Inst, Op, Space, Type, Value};
-use ptx_frontend::passes::edit::{self, Definitions, Values};
+use anywarp_ir::edit::{self, Definitions, Values};
+use anywarp_ir::{BinaryOp, Builder, Edge, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Survey;

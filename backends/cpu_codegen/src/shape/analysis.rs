@@ -1,8 +1,8 @@
 //! Gives every value of a kernel its shape, and finds where a warp's lanes wait for each other.
 
+use anywarp_analysis::{Cfg, Frontiers, LaneFacts, Schedule};
+use anywarp_ir::{Block, Edge, Function, Inst, Kernel, Op, Space, Special, Value, WARP_SIZE};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptx_frontend::analysis::{Cfg, Frontiers, LaneFacts, Schedule};
-use ptx_frontend::ir::{Block, Edge, Function, Inst, Kernel, Op, Space, Special, Value, WARP_SIZE};
 use smallvec::SmallVec;
 
 use super::hopes::{self, ShapeMap};

@@ -3,10 +3,10 @@
 //! A clamped index is rarely clamped, and `i / width` rarely changes within a warp. Nothing relies
 //! on a hope: an access tests it, and gathers where it fails.
 
+use anywarp_analysis::Cfg;
+use anywarp_ir::eval::evaluate;
+use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Space, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptx_frontend::analysis::Cfg;
-use ptx_frontend::ir::eval::evaluate;
-use ptx_frontend::ir::{BinaryOp, Block, Function, Inst, Op, Space, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Affine, LANES, Shape, rules};

@@ -9,7 +9,7 @@ mod rules;
 
 use std::rc::Rc;
 
-use ptx_frontend::ir::{Type, Value, WARP_SIZE};
+use anywarp_ir::{Type, Value, WARP_SIZE};
 use smallvec::SmallVec;
 
 pub use analysis::Shapes;

@@ -2,8 +2,8 @@
 //!
 //! A rule gives only the pattern. The emitter finds each base by running the operation on one lane.
 
-use ptx_frontend::ir::eval::evaluate;
-use ptx_frontend::ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Type};
+use anywarp_ir::eval::evaluate;
+use anywarp_ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Type};
 
 use super::{Affine, LANES, Shape, Wrap, common_zeros, is_flat};
 

@@ -3,7 +3,7 @@
 //! Each starts from an estimate whose error OpenCL bounds, and refines it into PTX's bound. So no
 //! result rests on how exact some GPU happens to be.
 
-use ptx_frontend::ir::{Compound, Type, Value};
+use anywarp_ir::{Compound, Type, Value};
 use rspirv::spirv::{Op, OpenclStd100Op as Cl, Word};
 
 use super::writer::{BOOL, Ty};

@@ -1,7 +1,7 @@
 //! Operations that only compute. The IR defines a result for every input, so each case that
 //! SPIR-V leaves open gets a guard.
 
-use ptx_frontend::ir::{BinaryOp, Comparison, Conversion, Type, UnaryOp, Value};
+use anywarp_ir::{BinaryOp, Comparison, Conversion, Type, UnaryOp, Value};
 use rspirv::spirv::{Capability, Op, OpenclStd100Op as Cl, Word};
 
 use super::writer::{BOOL, Ty};

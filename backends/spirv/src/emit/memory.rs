@@ -3,7 +3,7 @@
 //! A global address is cast to a pointer at each access. Shared and local memory are one array
 //! each, and their addresses index it: no pointer ever becomes an integer or changes its space.
 
-use ptx_frontend::ir::{self, Access, AtomicOp, Kernel, Order, Space, Type, Value};
+use anywarp_ir::{self as ir, Access, AtomicOp, Kernel, Order, Space, Type, Value};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 

@@ -6,10 +6,10 @@ mod memory;
 mod threads;
 mod writer;
 
+use anywarp_analysis::{Cfg, Dominators, Loops};
+use anywarp_ir::edit::Definitions;
+use anywarp_ir::{self as ir, Block, Edge, Function, Inst, Terminator, Type, Value, WARP_SIZE};
 use cranelift_entity::SecondaryMap;
-use ptx_frontend::analysis::{Cfg, Dominators, Loops};
-use ptx_frontend::ir::{self, Block, Edge, Function, Inst, Terminator, Type, Value, WARP_SIZE};
-use ptx_frontend::passes::edit::Definitions;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction};
 use rspirv::spirv::{

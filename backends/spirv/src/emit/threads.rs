@@ -3,7 +3,7 @@
 //! The lanes of a sub-group run in lockstep and meet again after a branch, so the members that a
 //! warp operation names are there already. Kernels that need more come in the general form.
 
-use ptx_frontend::ir::{self, BinaryOp, Special, Type, Value, WARP_SIZE};
+use anywarp_ir::{self as ir, BinaryOp, Special, Type, Value, WARP_SIZE};
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, MemorySemantics, Op, Scope, StorageClass, Word,
 };

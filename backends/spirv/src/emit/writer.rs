@@ -1,6 +1,6 @@
 //! SPIR-V's bookkeeping: each type, constant and capability once, as it is first needed.
 
-use ptx_frontend::ir::Type;
+use anywarp_ir::Type;
 use rspirv::dr::{Builder, Instruction, Operand};
 use rspirv::spirv::{Capability, Op, OpenclStd100Op, StorageClass, Word};
 use rustc_hash::FxHashMap;

@@ -3,10 +3,10 @@
 //! Each piece of the parameters that is read becomes a scalar argument, which arrives in a
 //! register. If there are too many, or one is indexed at run time, the kernel gets a buffer.
 
-use ptx_frontend::ir::{
+use anywarp_ir::edit::{self, Definitions, Values};
+use anywarp_ir::{
     Access, BinaryOp, BlockShape, Builder, Kernel, Op, Order, Space, Special, Type, Value,
 };
-use ptx_frontend::passes::edit::{self, Definitions, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 

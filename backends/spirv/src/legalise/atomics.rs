@@ -1,9 +1,7 @@
 //! Builds the atomic operations that SPIR-V lacks from those that it has.
 
-use ptx_frontend::ir::{
-    Access, AtomicOp, Builder, Function, Op, Order, Space, Type, UnaryOp, Value,
-};
-use ptx_frontend::passes::edit::{self, Values};
+use anywarp_ir::edit::{self, Values};
+use anywarp_ir::{Access, AtomicOp, Builder, Function, Op, Order, Space, Type, UnaryOp, Value};
 use smallvec::smallvec;
 
 use super::{Arguments, wide_atomics};

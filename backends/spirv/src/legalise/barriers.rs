@@ -13,13 +13,13 @@
 //!
 //! Two words take turns, so that a fast thread never overwrites what a slow one has yet to read.
 
-use cranelift_entity::SecondaryMap;
-use ptx_frontend::analysis::{Cfg, Exits, Schedule, Uniformity};
-use ptx_frontend::ir::{
+use anywarp_analysis::{Cfg, Exits, Schedule, Uniformity};
+use anywarp_ir::edit;
+use anywarp_ir::{
     Access, Block, Builder, Function, Inst, Kernel, Op, Space, Special, Terminator, Type, Value,
     Variable,
 };
-use ptx_frontend::passes::edit;
+use cranelift_entity::SecondaryMap;
 
 const DONE: u32 = 0;
 

@@ -1,8 +1,8 @@
 //! In a block of one thread, a warp operation has no one to meet. Intel's CPU runtime cannot
 //! compile one there.
 
-use ptx_frontend::ir::{Function, Op, Type};
-use ptx_frontend::passes::edit;
+use anywarp_ir::edit;
+use anywarp_ir::{Function, Op, Type};
 use smallvec::smallvec;
 
 pub fn drop_meetings(function: &mut Function) {

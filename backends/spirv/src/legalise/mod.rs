@@ -9,8 +9,8 @@ mod states;
 mod traps;
 mod wide_atomics;
 
-use ptx_frontend::ir::{BinaryOp, Function, Kernel, Op, Special, Value, WARP_SIZE};
-use ptx_frontend::passes::{self, edit::Definitions};
+use anywarp_ir::edit::Definitions;
+use anywarp_ir::{BinaryOp, Function, Kernel, Op, Special, Value, WARP_SIZE};
 
 use crate::Argument;
 use arguments::Arguments;
@@ -48,9 +48,9 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
 }
 
 fn restore_form(function: &mut Function) {
-    passes::ssa::build(function);
-    passes::simplify::run(function);
-    passes::structure::run(function);
+    anywarp_passes::ssa::build(function);
+    anywarp_passes::simplify::run(function);
+    anywarp_passes::structure::run(function);
 }
 
 /// Code that synchronises a warp through volatile memory alone races silently in a narrower

@@ -3,9 +3,9 @@
 //! One that knows which states there are reshapes the loop in which the lanes meet, and Intel's CPU
 //! runtime then no longer runs them together.
 
+use anywarp_ir::edit::{self, Values};
+use anywarp_ir::{Comparison, Function, Op, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptx_frontend::ir::{Comparison, Function, Op, Type, Value};
-use ptx_frontend::passes::edit::{self, Values};
 use smallvec::smallvec;
 
 use super::Arguments;

@@ -1,7 +1,7 @@
 //! SPIR-V cannot stop a launch. A thread that traps leaves a record for the host and exits, and so
 //! does any thread of the context, in any kernel, that might otherwise wait for it for ever.
 
-use ptx_frontend::ir::{
+use anywarp_ir::{
     Access, Block, Builder, Function, Inst, Kernel, Op, Order, Scope, Space, Terminator, Trap, Type,
 };
 

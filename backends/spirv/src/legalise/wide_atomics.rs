@@ -3,8 +3,8 @@
 //! PTX makes only accesses of one size atomic to each other. So within a device it is enough that
 //! all of these take a lock, which their address chooses. Values are pairs of `b64`, low half first.
 
-use ptx_frontend::ir::{Access, AtomicOp, Builder, Op, Order, Scope, Space, Type, Value};
-use ptx_frontend::passes::edit::Values;
+use anywarp_ir::edit::Values;
+use anywarp_ir::{Access, AtomicOp, Builder, Op, Order, Scope, Space, Type, Value};
 
 use super::Arguments;
 use crate::{Argument, LOCK_TABLE_BYTES};

@@ -2,9 +2,9 @@
 
 use super::form::{format_of, take_flush};
 use super::{compute, half_of, join, sources, split};
+use crate::ir::numeric::Float;
 use crate::ir::{BinaryOp, Builder, Comparison, Value};
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::Float;
 use crate::lower::{Context, Opcode, Refusal, Result};
 
 pub(super) const OPCODES: &[Opcode] = &[

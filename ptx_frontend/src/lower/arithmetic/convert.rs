@@ -2,9 +2,9 @@
 
 use super::form::{ROUNDINGS, format_of};
 use super::{clamp_to, compute, convert_packed, extend};
+use crate::ir::numeric::{Float, Rounding, rounding};
 use crate::ir::{Builder, Conversion, Type, Value};
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::{Float, Rounding, rounding};
 use crate::lower::{Context, Opcode, Refusal, Result};
 
 pub(super) const OPCODES: &[Opcode] =

@@ -3,9 +3,9 @@
 
 use super::form::{ROUNDINGS, format_of};
 use super::{clamp_to, compute, half_of, join, sources, split};
+use crate::ir::numeric::{Float, Minifloat, Rounding, shift_rounding};
 use crate::ir::{Builder, Type, Value};
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::{Float, Minifloat, Rounding, shift_rounding};
 use crate::lower::{Context, Opcode, Refusal, Result};
 
 pub(super) const OPCODES: &[Opcode] = &[Opcode::new("cvt.pack", pack)];

@@ -2,11 +2,11 @@
 
 use super::form::{FULL_WIDTH, Form, ROUNDINGS};
 use super::{compute, elementwise, half_fusion};
+use crate::ir::numeric::{Float, Rounding, approximate};
 use crate::ir::{
     BinaryOp, Builder, Comparison, Compound, Flushing, Fusing, Op, Type, UnaryOp, Value,
 };
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::{Float, Rounding, approximate};
 use crate::lower::{Context, Opcode, Result};
 
 pub(super) const OPCODES: &[Opcode] =

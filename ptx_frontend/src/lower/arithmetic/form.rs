@@ -1,9 +1,9 @@
 //! What the float instructions share: their types, `.ftz`, `.sat` and `.relu`.
 
 use super::{compute, each_element};
+use crate::ir::numeric::{Float, Rounding};
 use crate::ir::{Builder, Flushing, Op, Type, Value};
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::{Float, Rounding};
 use crate::lower::{Context, Refusal, Result};
 
 pub(super) const FULL_WIDTH: &[PtxType] = &[F32, F64];

@@ -2,10 +2,10 @@
 
 use super::elementwise;
 use super::form::{FULL_WIDTH, Form, ROUNDINGS};
+use crate::ir::numeric::Float;
+use crate::ir::numeric::approximate::{self, reciprocal, reciprocal_root};
 use crate::ir::{Builder, Compound, Op, Operand, Type, Value};
 use crate::lower::PtxType::{self, *};
-use crate::lower::numeric::Float;
-use crate::lower::numeric::approximate::{self, reciprocal, reciprocal_root};
 use crate::lower::{Context, Opcode, Result};
 
 pub(super) const OPCODES: &[Opcode] = &[

@@ -1,8 +1,8 @@
 //! The types of a matrix's elements, and how registers hold them.
 
+use crate::ir::numeric::{Float, Minifloat, Rounding};
 use crate::ir::{Builder, Type, Value};
 use crate::lower::moves::{pack, unpack};
-use crate::lower::numeric::{Float, Minifloat, Rounding};
 use crate::lower::{Context, PtxType, Refusal, Result};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,9 +5,9 @@
 
 use super::element::{Element, F16, F64, S32};
 use super::{Shape, from_lane, pick, place_in_tile};
+use crate::ir::numeric::Rounding;
 use crate::ir::{BinaryOp, Builder, Type, UnaryOp, Value};
 use crate::lower::arithmetic::{ROUNDINGS, saturating};
-use crate::lower::numeric::Rounding;
 use crate::lower::{Context, Refusal, Result};
 
 pub struct Product {

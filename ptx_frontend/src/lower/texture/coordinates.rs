@@ -1,8 +1,8 @@
 //! From float coordinates to texels and levels, in the fixed point that NVIDIA's hardware uses.
 
 use super::image::{Image, Level};
+use crate::ir::numeric::approximate;
 use crate::ir::{BinaryOp, Builder, Conversion, Type, UnaryOp, Value};
-use crate::lower::numeric::approximate;
 use crate::texture::{AddressMode, Field};
 
 /// The bits of a coordinate's fraction that count. A texture has one fewer for each of

@@ -3,10 +3,10 @@
 use super::coordinates::{Face, Point, choose_level, level_of_slopes};
 use super::image::Image;
 use super::{Geometry, Target, filter, read_parts};
+use crate::ir::numeric::{Float, Rounding};
 use crate::ir::{BinaryOp, Builder, Type, Value};
 use crate::lower::PtxType::{self, *};
 use crate::lower::moves::pack;
-use crate::lower::numeric::{Float, Rounding};
 use crate::lower::{Context, Refusal, Result};
 use crate::syntax::Operand;
 use crate::texture::Field;

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use anywarp_rewrite::{Dialect, Plan, Refusal};
 use ptx_frontend::container::{ContainerError, Ptx};
-use ptx_frontend::rewrite::{Dialect, Plan, Refusal};
 use ptx_frontend::syntax::{self, Version};
 
 #[derive(clap::Args)]

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use anywarp_rewrite::{Dialect, Plan};
 use indicatif::ProgressBar;
 use ptx_frontend::container::{self, Ptx};
 use ptx_frontend::ir::BlockShape;
-use ptx_frontend::passes;
-use ptx_frontend::rewrite::{Dialect, Plan};
 use ptx_frontend::syntax::Version;
 use rayon::prelude::*;
 
@@ -105,7 +104,7 @@ impl Judge<'_> {
                 (Backend::LevelZero, Ok(program), _) => {
                     anywarp_spirv::translate(program, BlockShape::Any).into()
                 }
-                (_, Ok(program), _) => passes::run(program.clone(), BlockShape::Any).into(),
+                (_, Ok(program), _) => anywarp_passes::run(program.clone(), BlockShape::Any).into(),
             };
             let verdicts =
                 self.backends.iter().map(|&backend| (backend.to_string(), verdict(backend)));
@@ -129,7 +128,7 @@ fn without_name(error: &ptx_frontend::Error) -> String {
 
 enum OnNvidia {
     Unchanged,
-    Patched(Vec<ptx_frontend::rewrite::Refusal>),
+    Patched(Vec<anywarp_rewrite::Refusal>),
     Refused(String),
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::Path;
 
+use anywarp_rewrite::Dialect;
 use ptx_frontend::container::{Code, CodeKind};
-use ptx_frontend::rewrite::Dialect;
 use serde::Serialize;
 
 use crate::backend::Backend;

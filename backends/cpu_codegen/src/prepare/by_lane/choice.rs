@@ -1,7 +1,7 @@
 //! Which loops are faster for one lane at a time.
 
-use ptx_frontend::ir::{BinaryOp, Block, Function, Inst, Op, Space, Terminator};
-use ptx_frontend::passes::edit::Definitions;
+use anywarp_ir::edit::Definitions;
+use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Space, Terminator};
 
 use crate::dependents::dependents;
 use crate::prepare::Survey;

@@ -5,12 +5,12 @@
 
 mod choice;
 
-use cranelift_entity::EntitySet;
-use ptx_frontend::ir::{
+use anywarp_ir::edit;
+use anywarp_ir::{
     Access, BinaryOp, Block, BlockData, Builder, Edge, Function, Inst, Op, Space, Type, UnaryOp,
     Value,
 };
-use ptx_frontend::passes::edit;
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use super::Survey;

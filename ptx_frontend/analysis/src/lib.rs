@@ -1,0 +1,24 @@
+//! Facts about a function, for the passes and the back ends. Only reachable blocks count.
+
+#![forbid(unsafe_code)]
+
+mod components;
+mod frontiers;
+mod liveness;
+mod loops;
+mod schedule;
+mod uniformity;
+
+pub use anywarp_ir::{Cfg, Dominators};
+pub use components::components;
+pub use frontiers::{Frontiers, LaneFacts};
+pub use liveness::Liveness;
+pub use loops::Loops;
+pub use schedule::Schedule;
+pub use uniformity::{Exits, Uniformity};
+
+use anywarp_ir::{BlockData, Op};
+
+fn has_barrier(block: &BlockData) -> bool {
+    block.insts.iter().any(|inst| matches!(inst.op, Op::BlockBarrier | Op::NamedBarrier(_)))
+}

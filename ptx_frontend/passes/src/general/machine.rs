@@ -1,0 +1,328 @@
+//! Turns a region into a loop in which each thread resumes where it last had to wait.
+//!
+//! ```text
+//! loop {
+//!     loop {
+//!         if this thread is ready, go to its resume point and run until it waits
+//!         complete the warp operations whose lanes are all there; leave if there are none
+//!     }
+//!     meet the whole block and settle its barriers; leave if every thread is done
+//! }
+//! ```
+//!
+//! A thread is done when it reaches the end of the region: a barrier that stays, or its exit.
+
+use anywarp_analysis::Cfg;
+use anywarp_ir::{
+    Block, Builder, Edge, Function, Inst, Kernel, Op, Scope, Terminator, Type, Value, Variable,
+};
+use cranelift_entity::EntitySet;
+
+use super::meetings::is_meeting;
+use super::polling::{Polls, Turns};
+use super::{barrier_unit, exchange, is_barrier, is_barrier_block};
+use crate::hub::Hub;
+use crate::{barriers, edit, shared_memory};
+
+pub struct Region<'a> {
+    pub blocks: &'a [Block],
+    pub cfg: &'a Cfg,
+    /// The blocks that go inside the loop. The others come before any wait, and stay as they are.
+    pub resumable: &'a EntitySet<Block>,
+    pub scattered: &'a EntitySet<Block>,
+    pub polls: &'a Polls,
+    pub barriers_stay: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Ready,
+    /// Ready once every other thread has had a turn.
+    Polling,
+    /// At a warp operation.
+    Meeting,
+    AtBarrier,
+    /// At a barrier that has counted its warp.
+    Counted,
+    Done,
+}
+
+/// What a waiting thread tells the scheduler, and what it gets back. All are `b32`.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    state: Variable,
+    /// The resume point or, once done, the end of the region.
+    next: Variable,
+    /// The members of a warp operation, or a [`barrier_unit::request`].
+    pub request: Variable,
+    /// The value to shuffle, or the vote.
+    pub offer: Variable,
+    pub source_lane: Variable,
+    /// The shuffled value, or a barrier's count.
+    pub answer: Variable,
+    pub ballot: Variable,
+}
+
+impl Registers {
+    pub fn is(self, builder: &mut Builder, state: State) -> Value {
+        let current = builder.get(self.state);
+        builder.eq(current, state as u32)
+    }
+
+    pub fn change_if(self, builder: &mut Builder, condition: Value, state: State) {
+        let (new, old) = (builder.constant(Type::B32, state as u64), builder.get(self.state));
+        let chosen = builder.select(condition, new, old);
+        builder.set(self.state, chosen);
+    }
+}
+
+/// The number of the end at which a thread exits. The barriers follow.
+const EXIT: usize = 0;
+/// The rounds after which a thread gives way, in a loop that does so now and then.
+const PATIENCE: u32 = 32;
+
+struct Machine {
+    registers: Registers,
+    /// Where threads come in.
+    top: Block,
+    /// Where they go to wait.
+    scheduler: Block,
+    resume_points: Vec<Block>,
+    ends: Vec<Block>,
+    /// Counts toward [`PATIENCE`].
+    rounds: Variable,
+    has_polls: bool,
+    has_meetings: bool,
+}
+
+pub fn build(kernel: &mut Kernel, region: &Region) {
+    let function = &mut kernel.function;
+    let [state, next, request, offer, source_lane, answer, ballot] =
+        [(); 7].map(|()| function.variables.push(Type::B32));
+    let mut machine = Machine {
+        registers: Registers { state, next, request, offer, source_lane, answer, ballot },
+        top: function.add_block(),
+        scheduler: function.add_block(),
+        resume_points: Vec::new(),
+        ends: vec![function.add_block()],
+        rounds: function.variables.push(Type::B32),
+        has_polls: false,
+        has_meetings: false,
+    };
+    let inside = || region.blocks.iter().copied().filter(|&block| region.resumable.contains(block));
+    for &block in region.blocks {
+        machine.catch_ends(function, region, block);
+    }
+    for block in inside() {
+        machine.cut_edges_into(function, region, block);
+    }
+    for block in inside() {
+        machine.cut_at_waits(function, block, region.scattered.contains(block));
+    }
+    machine.close_loop(kernel, region.barriers_stay);
+}
+
+impl Machine {
+    /// A block that sets the thread's state, and takes it to the scheduler.
+    fn pause(
+        &self,
+        function: &mut Function,
+        from_inside: bool,
+        state: State,
+        next: usize,
+    ) -> Block {
+        let block = function.add_block();
+        let mut builder = Builder::new(function, block);
+        builder.set(self.registers.state, state as u32);
+        builder.set(self.registers.next, next as u64);
+        builder.jump(if from_inside { self.scheduler } else { self.top });
+        block
+    }
+
+    /// Gives a block that pauses, and a new one in which the thread will resume.
+    fn wait(&mut self, function: &mut Function, from_inside: bool, state: State) -> (Block, Block) {
+        let pause = self.pause(function, from_inside, state, self.resume_points.len());
+        let resume = function.add_block();
+        self.resume_points.push(resume);
+        (pause, resume)
+    }
+
+    fn catch_ends(&mut self, function: &mut Function, region: &Region, block: Block) {
+        let inside = region.resumable.contains(block);
+        let mut terminator = function.blocks[block].terminator.clone();
+        if terminator == Terminator::Exit {
+            terminator = Terminator::Jump(self.ends[EXIT].into());
+        }
+        for edge in terminator.edges_mut() {
+            let end = if function.blocks[edge.target].only_exits() {
+                EXIT
+            } else if region.barriers_stay && is_barrier_block(function, edge.target) {
+                self.ends.push(edge.target);
+                self.ends.len() - 1
+            } else {
+                continue;
+            };
+            *edge = self.pause(function, inside, State::Done, end).into();
+        }
+        function.blocks[block].terminator = terminator;
+    }
+
+    /// The ways into the loop, and the back edges of polling loops, lead through resume points.
+    fn cut_edges_into(&mut self, function: &mut Function, region: &Region, block: Block) {
+        for &from in region.cfg.predecessors(block) {
+            let inside = region.resumable.contains(from);
+            let turns = region.polls.turns_on_edge(from, block);
+            let polls = turns != Turns::Never;
+            if inside && !polls {
+                continue;
+            }
+            self.has_polls |= polls;
+            let mut terminator = function.blocks[from].terminator.clone();
+            for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == block) {
+                let state = if polls { State::Polling } else { State::Ready };
+                let (pause, resume) = self.wait(function, inside, state);
+                Builder::new(function, resume).jump(edge.clone());
+                *edge = match turns {
+                    Turns::NowAndThen => self.now_and_then(function, pause, edge.clone()).into(),
+                    Turns::EachRound | Turns::Never => pause.into(),
+                };
+            }
+            function.blocks[from].terminator = terminator;
+        }
+    }
+
+    /// A block that mostly takes the edge, and sometimes leads to `pause`.
+    fn now_and_then(&self, function: &mut Function, pause: Block, edge: Edge) -> Block {
+        let block = function.add_block();
+        let mut builder = Builder::new(function, block);
+        let earlier = builder.get(self.rounds);
+        let rounds = builder.add(earlier, 1);
+        builder.set(self.rounds, rounds);
+        let phase = builder.and(rounds, PATIENCE - 1);
+        let is_time = builder.eq(phase, 0);
+        builder.branch(is_time, pause, edge);
+        block
+    }
+
+    fn cut_at_waits(&mut self, function: &mut Function, block: Block, scattered: bool) {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let terminator = std::mem::take(&mut function.blocks[block].terminator);
+        let mut builder = Builder::new(function, block);
+        // Lanes that have just met at one instruction stay together to the end of the block.
+        let mut together = Vec::new();
+        for inst in insts {
+            builder.line = inst.line;
+            if is_barrier(inst.op) {
+                self.wait_at_barrier(&mut builder, inst);
+            } else if is_meeting(&inst) && !together.contains(&inst.args[0]) {
+                together = Vec::from_iter((!scattered).then_some(inst.args[0]));
+                self.wait_for_lanes(&mut builder, inst);
+            } else {
+                together.extend(inst.results.first().filter(|_| inst.op == Op::ActiveMask));
+                builder.push(inst);
+            }
+        }
+        builder.terminate(terminator);
+    }
+
+    fn wait_at_barrier(&mut self, builder: &mut Builder, inst: Inst) {
+        let request = barrier_unit::request(builder, &inst);
+        builder.set(self.registers.request, request);
+        self.offer(builder, inst.args.get(2));
+        self.wait_for(builder, State::AtBarrier, inst, self.registers.answer);
+    }
+
+    fn wait_for_lanes(&mut self, builder: &mut Builder, inst: Inst) {
+        let Registers { request, source_lane, answer, ballot, .. } = self.registers;
+        self.has_meetings = true;
+        builder.set(request, inst.args[0]);
+        self.offer(builder, inst.args.get(1));
+        if inst.op == Op::Shuffle {
+            builder.set(source_lane, inst.args[2]);
+        }
+        let result = if inst.op == Op::Shuffle { answer } else { ballot };
+        self.wait_for(builder, State::Meeting, inst, result);
+    }
+
+    fn offer(&self, builder: &mut Builder, value: Option<&Value>) {
+        let value = value.copied().unwrap_or_else(|| builder.constant(Type::B32, 0));
+        let word = builder.resize_u(value, Type::B32);
+        builder.set(self.registers.offer, word);
+    }
+
+    fn wait_for(&mut self, builder: &mut Builder, state: State, inst: Inst, result: Variable) {
+        let (pause, resume) = self.wait(builder.function, true, state);
+        builder.jump(pause);
+        builder.block = resume;
+        if !inst.results.is_empty() {
+            builder.push(Inst { op: Op::Get(result), args: Default::default(), ..inst });
+        }
+    }
+
+    fn close_loop(&self, kernel: &mut Kernel, barriers_stay: bool) {
+        let registers = self.registers;
+        let scratch =
+            shared_memory::reserve(kernel, if barriers_stay { 1 } else { barrier_unit::WORDS });
+        let scope = if kernel.waits && self.has_polls { Scope::System } else { Scope::Block };
+        let mut builder = Builder::new(&mut kernel.function, self.top);
+        let [turn, dispatch, settle, repeat, leave] = [(); 5].map(|()| builder.add_block());
+        builder.jump(turn);
+
+        builder.block = turn;
+        let (ready, next) = (registers.is(&mut builder, State::Ready), builder.get(registers.next));
+        builder.branch(ready, dispatch, self.scheduler);
+        builder.block = dispatch;
+        // Lanes that have just met must lose patience together: some code counts on lockstep.
+        builder.set(self.rounds, 0);
+        let mut hub = Hub::new(builder.function);
+        self.resume_points.iter().for_each(|&point| _ = hub.add(builder.function, point));
+        hub.go(&mut builder, next, &[]);
+        hub.close(builder.function);
+
+        builder.block = self.scheduler;
+        if self.has_meetings {
+            let any_met = exchange::build(&mut builder, registers);
+            builder.branch(any_met, turn, settle);
+        } else {
+            builder.jump(settle);
+        }
+
+        builder.block = settle;
+        let polling = registers.is(&mut builder, State::Polling);
+        let unfinished = match (barriers_stay, self.has_polls) {
+            (false, _) => barrier_unit::build(&mut builder, registers, scratch),
+            (true, true) => barriers::count_in_block(&mut builder, scratch, polling),
+            (true, false) => builder.constant(Type::B32, 0),
+        };
+        registers.change_if(&mut builder, polling, State::Ready);
+        let again = builder.ne(unfinished, 0);
+        builder.branch(again, repeat, leave);
+
+        builder.block = repeat;
+        builder.effect(Op::Yield(scope), &[]);
+        builder.jump(self.top);
+
+        builder.block = leave;
+        self.go_to_end(&mut builder, scratch);
+    }
+
+    fn go_to_end(&self, builder: &mut Builder, scratch: u32) {
+        let barriers = &self.ends[EXIT + 1..];
+        if barriers.is_empty() {
+            return builder.jump(self.ends[EXIT]);
+        }
+        let mut end = builder.get(self.registers.next);
+        let (exits, goes_on) = (builder.eq(end, EXIT as u64), builder.add_block());
+        builder.branch(exits, self.ends[EXIT], goes_on);
+        builder.block = goes_on;
+        if barriers.len() > 1 {
+            // All threads have the same end. Through shared memory, the analysis can see that.
+            let address = builder.constant(Type::B32, scratch.into());
+            builder.store(barriers::SHARED_ATOMIC, address, end);
+            builder.effect(Op::BlockBarrier, &[]);
+            end = builder.load(barriers::SETTLED, address, Type::B32);
+        }
+        let barrier = builder.sub(end, EXIT as u64 + 1);
+        edit::switch(builder, barrier, barriers);
+    }
+}
