@@ -210,6 +210,8 @@ impl Context {
         }
         // As on a GPU, a program may exit with work in flight, even work that never ends.
         if process::is_exiting() {
+            // A fault that no call has reported is still explained.
+            let _ = self.check_work();
             return self.output.flush();
         }
         // A failure has been reported, and goes away with the context.
