@@ -16,7 +16,9 @@ pub struct Status {
     failure: OnceCell<Error>,
     trap_record: OnceCell<Allocation>,
     /// Kernels that wait end when it is set.
-    abort_flag: OnceCell<Arc<Allocation>>,
+    abort_flag: OnceCell<Allocation>,
+    /// The queue through which the host has set it.
+    aborter: OnceCell<LevelZeroQueue>,
 }
 
 /// The number by which a trap record names a kernel.
@@ -31,8 +33,8 @@ pub fn trap_tag(gpu: &Gpu, name: &str) -> u32 {
 
 impl Status {
     pub fn new(gpu: Arc<Gpu>) -> Status {
-        let (failure, trap_record, abort_flag) = Default::default();
-        Status { gpu, failure, trap_record, abort_flag }
+        let (failure, trap_record, abort_flag, aborter) = Default::default();
+        Status { gpu, failure, trap_record, abort_flag, aborter }
     }
 
     pub fn trap_record(&self) -> Result<Address> {
@@ -41,7 +43,7 @@ impl Status {
     }
 
     pub fn abort_flag(&self) -> Result<Address> {
-        let new = || Allocation::zeroed(&self.gpu, 4, MemoryKind::Managed).map(Arc::new);
+        let new = || Allocation::zeroed(&self.gpu, 4, MemoryKind::Managed);
         Ok(self.abort_flag.get_or_try_init(new)?.address)
     }
 
@@ -57,13 +59,15 @@ impl Status {
     /// Does for a failure on the host's side what a kernel that traps does itself. The device has
     /// to write the flag, as the host may not touch managed memory while kernels run.
     fn abort_kernels(&self) -> Result<()> {
-        let Some(flag) = self.abort_flag.get().cloned() else { return Ok(()) };
-        let queue = LevelZeroQueue::new(Arc::new(Status::new(self.gpu.clone())))?;
-        // SAFETY: the second command keeps the flag until the first has run.
+        let Some(flag) = self.abort_flag.get() else { return Ok(()) };
+        let new = || LevelZeroQueue::new(Arc::new(Status::new(self.gpu.clone())));
+        let queue = self.aborter.get_or_try_init(new)?;
+        // SAFETY: the flag is freed only after a wait for this queue.
         unsafe {
-            queue.submit(Command::Fill { to: flag.address, pattern: 1, width: 4, count: 1 })?;
-            queue.submit(Command::Host(Box::new(move || drop(flag))))
-        }
+            queue.submit(Command::Fill { to: flag.address, pattern: 1, width: 4, count: 1 })
+        }?;
+        // Asking makes the driver submit what it has batched.
+        queue.is_idle().map(drop)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -78,5 +82,11 @@ impl Status {
         let names = self.gpu.trapping_kernels.lock();
         let name = names.get((record >> TRAP_TAG_SHIFT) as usize).map_or("?", String::as_str);
         Some(Error::Fault { fault: Fault::Trap(trap), message: format!("kernel {name}: {trap}") })
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        self.aborter.get().iter().for_each(|queue| drop(queue.synchronize()));
     }
 }
