@@ -34,7 +34,7 @@ use std::sync::{Arc, OnceLock};
 
 use anywarp_cpu_abi::{Request, Target};
 use anywarp_device::{
-    Address, Device, DeviceInfo, Error, LoadedKernel, MemoryKind, QueueGroup, Result,
+    Address, Device, DeviceInfo, Error, LoadedKernel, MemoryKind, Pager, QueueGroup, Result,
 };
 use ptx_frontend::ir::{BlockShape, Program};
 
@@ -45,7 +45,7 @@ pub use memory::sharing::keep_pages_still;
 use compiler::Compiler;
 use group::CpuQueueGroup;
 use kernel::Kernel;
-use memory::{Heap, Room};
+use memory::{Heap, PoolPager, Room};
 use pool::Pool;
 use settings::Settings;
 
@@ -119,6 +119,11 @@ impl Device for CpuDevice {
 
     fn release_spare_memory(&self) {
         self.heap.release_spare_memory();
+        PoolPager.release_spare_memory();
+    }
+
+    fn pool_pager(&self) -> &dyn Pager {
+        &PoolPager
     }
 
     fn move_into(&self, address: Address, file: &File) -> Result<()> {

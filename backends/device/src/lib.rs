@@ -58,6 +58,9 @@ pub trait Device: Any + Send + Sync {
         Err(Error::Unsupported("this back end's memory cannot lie in a file".into()))
     }
 
+    /// For pools and graphs, which map each piece in one place at a time, and share none.
+    fn pool_pager(&self) -> &dyn Pager;
+
     fn reach(&self, _peer: &dyn Device) -> Reach {
         Reach::Nothing
     }

@@ -88,6 +88,10 @@ impl Device for LevelZeroDevice {
         Some(self)
     }
 
+    fn pool_pager(&self) -> &dyn Pager {
+        self
+    }
+
     fn sharer(&self) -> Option<&dyn Sharer> {
         self.0.properties.shares_with_processes.then_some(&*self.0)
     }

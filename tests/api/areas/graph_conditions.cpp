@@ -1,8 +1,6 @@
 // Conditional nodes, whose bodies run as a value that kernels set decides.
 #include "../support/graphs.h"
 
-using Condition = CUgraphConditionalHandle;
-
 // Takes one from a counter, and leaves what remains in a condition.
 const char COUNT_DOWN[] = R"(
 .version 8.3
@@ -25,31 +23,10 @@ const char COUNT_DOWN[] = R"(
     ret;
 })";
 
-static Condition new_condition(CUgraph graph, unsigned value) {
-    return GET(Condition, cuGraphConditionalHandleCreate(&out, graph, current_context(), value, CU_GRAPH_COND_ASSIGN_DEFAULT));
-}
-
 static CUgraphNode add_count_down(CUgraph graph, CUdeviceptr counter, Condition condition, Nodes after = {}) {
-    void* list[] = {&counter, &condition};
     CUmodule module = GET(CUmodule, cuModuleLoadData(&out, COUNT_DOWN));
-    CUDA_KERNEL_NODE_PARAMS launch = {function_in(module, "count_down"), 1, 1, 1, 1, 1, 1, 0, list};
-    return GET(CUgraphNode, cuGraphAddKernelNode(&out, graph, after.data(), after.size(), &launch));
+    return add_launch(graph, after, function_in(module, "count_down"), counter, condition);
 }
-
-struct Conditional {
-    CUgraphNodeParams description = {CU_GRAPH_NODE_TYPE_CONDITIONAL};
-    CUgraphNode node;
-
-    Conditional(Condition condition, CUgraphConditionalNodeType type, unsigned bodies) {
-        description.conditional = {condition, type, bodies, nullptr, current_context()};
-    }
-
-    CUresult add_to(CUgraph graph, Nodes after = {}) {
-        return cuGraphAddNode(&node, graph, after.data(), nullptr, after.size(), &description);
-    }
-
-    CUgraph body(int index) { return description.conditional.phGraph_out[index]; }
-};
 
 TEST(a_loop_runs_until_its_body_clears_the_condition) {
     CUdeviceptr number = new_number(), counter = new_number(3);
@@ -101,6 +78,27 @@ TEST(a_body_is_captured_and_holds_a_conditional_of_its_own) {
     OK(cuStreamEndCapture(stream, nullptr));
     run(graph);
     EQUAL(number_at(number), 77);
+}
+
+TEST(a_fault_in_a_body_ends_every_loop_around_it) {
+    static int calls = 0;
+    CUgraph graph = new_graph();
+    Conditional outer(new_condition(graph, 1), CU_GRAPH_COND_TYPE_WHILE, 1);
+    OK(outer.add_to(graph));
+    Conditional inner(new_condition(outer.body(0), 1), CU_GRAPH_COND_TYPE_WHILE, 1);
+    OK(inner.add_to(outer.body(0)));
+    add_append(inner.body(0), new_number(), 0);
+    add_launch(inner.body(0), {}, kernel("trap"));
+    CUstream stream = new_stream();
+    CUevent end = new_event();
+    Gate gate(stream);
+    OK(cuGraphLaunch(instantiate(graph), stream));
+    OK(cuLaunchHostFunc(stream, [](void*) { calls++; }, nullptr));
+    OK(cuEventRecord(end, stream));
+    gate.open();
+    RETURNS(CUDA_ERROR_LAUNCH_FAILED, cuStreamSynchronize(stream));
+    RETURNS(CUDA_ERROR_LAUNCH_FAILED, cuEventQuery(end));
+    EQUAL(calls, 0);
 }
 
 TEST(bad_conditionals_are_refused) {

@@ -88,6 +88,82 @@ TEST(a_captured_loop_needs_the_memory_of_one_round) {
     EQUAL(number_at(result), 123);
 }
 
+// Passes a number through the end of new memory, where a digit is appended to it.
+static void append_in_scratch(CUdeviceptr number, int digit, size_t bytes, CUstream stream) {
+    CUdeviceptr scratch = GET(CUdeviceptr, cuMemAllocAsync(&out, bytes, stream)), last = scratch + bytes - 4;
+    OK(cuMemcpyDtoDAsync(last, number, 4, stream));
+    OK(append(last, digit, stream));
+    OK(cuMemcpyDtoDAsync(number, last, 4, stream));
+    OK(cuMemFreeAsync(scratch, stream));
+}
+
+TEST(a_graph_reuses_what_it_freed_for_any_size) {
+    CUdeviceptr number = new_number();
+    CUstream stream = capturing_stream();
+    for (int digit : {4, 5, 6, 1, 7, 2, 8}) append_in_scratch(number, digit, digit * 32 * MEBIBYTE, stream);
+    run(end_capture(stream));
+    EQUAL(number_at(number), 4561728);
+    if (is_anywarp()) EQUAL(ASK(RESERVED_MEM_HIGH), 256 * MEBIBYTE);
+}
+
+TEST(a_node_can_name_memory_whose_addresses_a_later_one_has) {
+    NEEDS(is_anywarp());
+    CUgraph graph = new_graph();
+    Allocation large(graph, 8192);
+    CUgraphNode freed = add_free(graph, large.dptr, {large.node});
+    Allocation small(graph, 4, {freed});
+    CUDA_MEMSET_NODE_PARAMS fill = {large.dptr, 0, 7, 4, 2048, 1};
+    CUDA_MEMCPY3D copy = copy_of_int(new_number(), large.dptr + 8188);
+    CUgraphNode use = GET(CUgraphNode, cuGraphAddMemsetNode(&out, graph, &large.node, 1, &fill, current_context()));
+    use = GET(CUgraphNode, cuGraphAddMemcpyNode(&out, graph, &use, 1, &copy, current_context()));
+    OK(cuGraphAddDependencies(graph, &use, &freed, nullptr, 1));
+    run(graph);
+    EQUAL(number_at(copy.dstDevice), 7);
+    OK(cuMemFree(small.dptr));
+}
+
+TEST(graphs_in_one_stream_share_their_memory) {
+    CUdeviceptr number = new_number();
+    std::vector<CUgraphExec> executables;
+    for (int digit = 1; digit <= 4; digit++) {
+        CUstream stream = capturing_stream();
+        append_in_scratch(number, digit, 128 * MEBIBYTE, stream);
+        executables.push_back(instantiate(end_capture(stream)));
+    }
+    EQUAL(ASK(RESERVED_MEM_CURRENT), 0);
+    CUstream stream = new_stream();
+    Gate gate(stream);
+    for (int at : {0, 1, 2, 3, 0, 2}) OK(cuGraphLaunch(executables[at], stream));
+    gate.open();
+    EQUAL(number_at(number), 123413);
+    EQUAL(ASK(RESERVED_MEM_HIGH), 128 * MEBIBYTE);
+    OK(cuDeviceGraphMemTrim(0));
+    EQUAL(ASK(RESERVED_MEM_CURRENT), 0);
+    run(executables[1]);
+    EQUAL(number_at(number), 1234132);
+}
+
+TEST(what_a_graph_leaves_allocated_is_shared_only_after_its_free) {
+    const size_t bytes = 64 * MEBIBYTE;
+    CUdeviceptr number = new_number();
+    CUstream stream = capturing_stream();
+    append_in_scratch(number, 1, bytes, stream);
+    CUgraphExec scratching = instantiate(end_capture(stream));
+    for (int digit : {2, 3, 4}) {
+        CUgraph graph = new_graph();
+        Allocation kept(graph, bytes);
+        OK(cuGraphLaunch(instantiate(graph), stream));
+        OK(cuMemcpyDtoDAsync(kept.dptr, number, 4, stream));
+        OK(cuGraphLaunch(scratching, stream));
+        OK(cuDeviceGraphMemTrim(0));
+        OK(append(kept.dptr, digit, stream));
+        OK(cuMemcpyDtoDAsync(number, kept.dptr, 4, stream));
+        OK(cuMemFreeAsync(kept.dptr, stream));
+    }
+    EQUAL(number_at(number), 234);
+    EQUAL(ASK(RESERVED_MEM_HIGH), 2 * bytes);
+}
+
 TEST(the_device_counts_what_graphs_hold) {
     CUgraph graph = new_graph();
     Allocation memory(graph, 8 * MEBIBYTE);

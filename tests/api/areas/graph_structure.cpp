@@ -1,4 +1,7 @@
 // Edges, clones, children and the objects that a graph keeps alive.
+#include <algorithm>
+#include <set>
+
 #include "../support/graphs.h"
 
 static CUresult connect(CUgraph graph, CUgraphNode from, CUgraphNode to) {
@@ -58,6 +61,38 @@ TEST(a_graph_lists_its_nodes_and_edges) {
     count = 4;
     OK(cuGraphGetEdges(graph, from.data(), to.data(), nullptr, &count));
     CHECK(count == 1 && from[0] == left && to[0] == bottom);
+}
+
+TEST(the_lists_follow_every_change) {
+    CUgraph graph = new_graph();
+    Nodes nodes;
+    std::set<std::pair<CUgraphNode, CUgraphNode>> edges;
+    srand(1);
+    for (int change = 0; change < 400; change++) {
+        if (nodes.size() < 12) nodes.push_back(add_empty(graph));
+        CUgraphNode from = nodes[rand() % nodes.size()], to = nodes[rand() % nodes.size()];
+        if (from == to) {
+            OK(cuGraphDestroyNode(from));
+            nodes.erase(std::find(nodes.begin(), nodes.end(), from));
+            for (CUgraphNode other : nodes) edges.erase({from, other}), edges.erase({other, from});
+        } else if (edges.erase({from, to})) {
+            OK(cuGraphRemoveDependencies(graph, &from, &to, nullptr, 1));
+        } else {
+            OK(connect(graph, from, to));
+            edges.insert({from, to});
+        }
+    }
+    EQUAL(nodes_of(graph).size(), nodes.size());
+    EQUAL(edge_count(graph), edges.size());
+    size_t roots = 0;
+    for (CUgraphNode node : nodes) {
+        size_t before = 0, after = 0;
+        for (auto [from, to] : edges) before += to == node, after += from == node;
+        EQUAL(GET(size_t, cuGraphNodeGetDependencies(node, nullptr, nullptr, &out)), before);
+        EQUAL(GET(size_t, cuGraphNodeGetDependentNodes(node, nullptr, nullptr, &out)), after);
+        roots += before == 0;
+    }
+    EQUAL(GET(size_t, cuGraphGetRootNodes(graph, nullptr, &out)), roots);
 }
 
 TEST(an_edge_with_data_is_not_shown_without_it) {

@@ -122,3 +122,192 @@ TEST(bad_pools_are_refused) {
     CUmemAccessDesc locked_out = {on_device(), CU_MEM_ACCESS_FLAGS_PROT_NONE};
     REFUSED(INVALID_DEVICE, cuMemPoolSetAccess(pool, &locked_out, 1));
 }
+
+static void set(CUmemoryPool pool, CUmemPool_attribute which, cuuint64_t value) {
+    OK(cuMemPoolSetAttribute(pool, which, &value));
+}
+
+static CUmemoryPool pool_of_at_most(size_t bytes) {
+    CUmemPoolProps wanted = properties();
+    wanted.maxSize = bytes;
+    return new_pool(wanted);
+}
+
+// Writes both ends of allocations and reads them back, in stream order. It compares when it goes.
+struct Witness {
+    int* words = allocate_pinned(1000);
+    Ints wanted;
+
+    void fill(CUdeviceptr memory, size_t bytes, CUstream stream, int value) {
+        OK(cuMemsetD32Async(memory, value, 1, stream));
+        OK(cuMemsetD32Async(memory + bytes - 4, value, 1, stream));
+    }
+
+    void check(CUdeviceptr memory, size_t bytes, CUstream stream, int value) {
+        for (CUdeviceptr word : {memory, memory + bytes - 4}) {
+            OK(cuMemcpyDtoHAsync(words + wanted.size(), word, 4, stream));
+            wanted.push_back(value);
+        }
+    }
+
+    void use_and_free(CUdeviceptr memory, size_t bytes, CUstream stream) {
+        int value = wanted.size() + 1;
+        fill(memory, bytes, stream, value);
+        check(memory, bytes, stream, value);
+        OK(cuMemFreeAsync(memory, stream));
+    }
+
+    ~Witness() {
+        OK(cuCtxSynchronize());
+        EQUAL(Ints(words, words + wanted.size()), wanted);
+    }
+};
+
+TEST(a_stream_reuses_what_it_freed_for_any_size) {
+    CUmemoryPool pool = new_pool();
+    CUstream stream = new_stream();
+    Witness witness;
+    Gate gate(stream);
+    for (size_t bytes = 16 * MEBIBYTE; bytes <= 256 * MEBIBYTE; bytes += 16 * MEBIBYTE) {
+        witness.use_and_free(take(pool, bytes, stream), bytes, stream);
+    }
+    std::vector<CUdeviceptr> parts(32);
+    for (CUdeviceptr& part : parts) part = take(pool, 8 * MEBIBYTE, stream);
+    EQUAL(ASK(USED_MEM_CURRENT, pool), 256 * MEBIBYTE);
+    for (CUdeviceptr part : parts) witness.use_and_free(part, 8 * MEBIBYTE, stream);
+    witness.use_and_free(take(pool, 256 * MEBIBYTE, stream), 256 * MEBIBYTE, stream);
+    cuuint64_t reserved = ASK(RESERVED_MEM_HIGH, pool);
+    if (is_anywarp()) EQUAL(reserved, 256 * MEBIBYTE);
+    EQUAL(ASK(USED_MEM_HIGH, pool), 256 * MEBIBYTE);
+
+    OK(cuMemPoolTrimTo(pool, 0));
+    EQUAL(ASK(RESERVED_MEM_CURRENT, pool), reserved);
+    gate.open();
+}
+
+TEST(a_stream_reuses_what_was_freed_before_the_events_it_waits_for) {
+    NEEDS(is_anywarp());
+    CUmemoryPool pool = new_pool();
+    CUstream first = new_stream(), second = new_stream(), third = new_stream();
+    auto follow = [](CUstream later, CUstream earlier) {
+        CUevent event = new_event();
+        OK(cuEventRecord(event, earlier));
+        OK(cuStreamWaitEvent(later, event, 0));
+    };
+    const size_t bytes = 64 * MEBIBYTE;
+    Witness witness;
+    Gate gate(first);
+    CUdeviceptr before = take(pool, bytes, first), after = take(pool, bytes, first);
+    witness.use_and_free(before, bytes, first);
+    follow(second, first);
+    follow(third, second);
+    witness.use_and_free(after, bytes, first);
+    EQUAL(take(pool, bytes, third), before);
+    CHECK(take(pool, bytes, third) != after);
+    witness.use_and_free(before, bytes, third);
+
+    // The legacy stream waits for them all without an event.
+    witness.use_and_free(take(pool, 2 * bytes), 2 * bytes, nullptr);
+    EQUAL(ASK(RESERVED_MEM_HIGH, pool), 3 * bytes);
+    gate.open();
+}
+
+TEST(a_full_pool_makes_a_stream_wait_for_another_s_free) {
+    const size_t bytes = 64 * MEBIBYTE;
+    CUmemoryPool pool = pool_of_at_most(bytes);
+    CUstream first = new_stream(), second = new_stream();
+    CUdeviceptr memory;
+    Witness witness;
+    Gate gate(first);
+    witness.use_and_free(take(pool, bytes, first), bytes, first);
+    set(pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0);
+    RETURNS(CUDA_ERROR_OUT_OF_MEMORY, cuMemAllocFromPoolAsync(&memory, bytes, pool, second));
+    set(pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 1);
+    witness.use_and_free(take(pool, bytes, second), bytes, second);
+    usleep(20000);
+    RETURNS(CUDA_ERROR_NOT_READY, cuStreamQuery(second));
+    gate.open();
+}
+
+TEST(gaps_between_live_allocations_serve_a_larger_one) {
+    NEEDS(is_anywarp());
+    const size_t bytes = 32 * MEBIBYTE;
+    CUmemoryPool pool = pool_of_at_most(4 * bytes);
+    CUstream stream = new_stream();
+    Witness witness;
+    Gate gate(stream);
+    CUdeviceptr parts[4];
+    for (int part = 0; part < 4; part++) witness.fill(parts[part] = take(pool, bytes, stream), bytes, stream, part);
+    for (int part : {0, 2}) witness.use_and_free(parts[part], bytes, stream);
+    witness.use_and_free(take(pool, 2 * bytes, stream), 2 * bytes, stream);
+    for (int part : {1, 3}) witness.check(parts[part], bytes, stream, part);
+    for (int part : {1, 3}) OK(cuMemFreeAsync(parts[part], stream));
+    witness.use_and_free(take(pool, 4 * bytes, stream), 4 * bytes, stream);
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    EQUAL(ASK(RESERVED_MEM_CURRENT, pool), 0);
+}
+
+TEST(allocations_in_three_streams_never_meet) {
+    CUmemoryPool pool = new_pool();
+    CUstream streams[] = {new_stream(), new_stream(), new_stream()};
+    CUevent event = new_event();
+    struct Live { CUdeviceptr memory; size_t bytes; int value; };
+    std::vector<Live> live[3];
+    Witness witness;
+    Gate gates[] = {Gate(streams[0]), Gate(streams[1])};
+    srand(1);
+    for (int round = 1; round <= 240; round++) {
+        int at = rand() % 3;
+        if (round == 120) gates[1].open();
+        if (rand() % 8 == 0) {
+            OK(cuEventRecord(event, streams[rand() % 3]));
+            OK(cuStreamWaitEvent(streams[at], event, 0));
+        } else if (live[at].size() < 1u + rand() % 6) {
+            size_t bytes = size_t(4 + rand() % 60 * 4) << rand() % 19;
+            live[at].push_back({take(pool, bytes, streams[at]), bytes, round});
+            EQUAL(live[at].back().memory % 512, 0);
+            witness.fill(live[at].back().memory, bytes, streams[at], round);
+        } else {
+            auto chosen = live[at].begin() + rand() % live[at].size();
+            witness.check(chosen->memory, chosen->bytes, streams[at], chosen->value);
+            OK(cuMemFreeAsync(chosen->memory, streams[at]));
+            live[at].erase(chosen);
+        }
+    }
+    gates[0].open();
+}
+
+TEST(a_small_allocation_keeps_little_of_a_large_one) {
+    CUmemoryPool pool = new_pool();
+    set(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 128 * MEBIBYTE);
+    OK(cuMemFreeAsync(take(pool, 256 * MEBIBYTE), nullptr));
+    take(pool, 4);
+    OK(cuStreamSynchronize(nullptr));
+    EQUAL(ASK(RESERVED_MEM_CURRENT, pool), 128 * MEBIBYTE);
+    OK(cuMemPoolTrimTo(pool, 64 * MEBIBYTE));
+    EQUAL(ASK(RESERVED_MEM_CURRENT, pool), 64 * MEBIBYTE);
+    OK(cuMemPoolTrimTo(pool, 0));
+    EQUAL(ASK(RESERVED_MEM_CURRENT, pool), 32 * MEBIBYTE);
+    EQUAL(ASK(USED_MEM_CURRENT, pool), 4);
+}
+
+TEST(destroying_a_pool_does_not_wait_for_its_frees) {
+    CUmemoryPool pool = new_pool();
+    CUstream stream = new_stream();
+    Witness witness;
+    Gate gate(stream);
+    witness.use_and_free(take(pool, MEBIBYTE, stream), MEBIBYTE, stream);
+    OK(cuMemPoolDestroy(pool));
+    gate.open();
+}
+
+TEST(what_a_pool_keeps_goes_to_an_allocation_that_needs_it) {
+    size_t free_bytes, total;
+    OK(cuMemGetInfo(&free_bytes, &total));
+    CUmemoryPool pool = new_pool();
+    set(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, UINT64_MAX);
+    OK(cuMemFreeAsync(take(pool, free_bytes / 5 * 3), nullptr));
+    OK(cuStreamSynchronize(nullptr));
+    OK(cuMemFree(allocate(free_bytes / 5 * 3)));
+}

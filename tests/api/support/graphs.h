@@ -54,6 +54,38 @@ inline CUgraphNode add_append(CUgraph graph, CUdeviceptr number, int digit, Node
     return GET(CUgraphNode, cuGraphAddKernelNode(&out, graph, after.data(), after.size(), &launch));
 }
 
+template <class... Arguments>
+CUgraphNode add_launch(CUgraph graph, Nodes after, CUfunction function, Arguments... arguments) {
+    void* list[] = {&arguments..., nullptr};
+    CUDA_KERNEL_NODE_PARAMS launch = {function, 1, 1, 1, 1, 1, 1, 0, list};
+    return GET(CUgraphNode, cuGraphAddKernelNode(&out, graph, after.data(), after.size(), &launch));
+}
+
+inline CUgraphNode add_child(CUgraph graph, CUgraph child, Nodes after = {}) {
+    return GET(CUgraphNode, cuGraphAddChildGraphNode(&out, graph, after.data(), after.size(), child));
+}
+
+using Condition = CUgraphConditionalHandle;
+
+inline Condition new_condition(CUgraph graph, unsigned value) {
+    return GET(Condition, cuGraphConditionalHandleCreate(&out, graph, current_context(), value, CU_GRAPH_COND_ASSIGN_DEFAULT));
+}
+
+struct Conditional {
+    CUgraphNodeParams description = {CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    CUgraphNode node;
+
+    Conditional(Condition condition, CUgraphConditionalNodeType type, unsigned bodies) {
+        description.conditional = {condition, type, bodies, nullptr, current_context()};
+    }
+
+    CUresult add_to(CUgraph graph, Nodes after = {}) {
+        return cuGraphAddNode(&node, graph, after.data(), nullptr, after.size(), &description);
+    }
+
+    CUgraph body(int index) { return description.conditional.phGraph_out[index]; }
+};
+
 inline CUDA_MEMCPY3D copy_of_int(CUdeviceptr to, CUdeviceptr from) {
     CUDA_MEMCPY3D copy = {};
     copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;

@@ -7,6 +7,7 @@ mod heap;
 mod live;
 mod machine;
 mod mapping;
+mod paging;
 mod room;
 pub mod sharing;
 
@@ -16,6 +17,7 @@ pub use arena::arena_bytes;
 pub use heap::Heap;
 pub use live::Hold;
 pub use mapping::{Access, Mapping};
+pub use paging::PoolPager;
 pub use room::Room;
 
 use arena::Region;

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anywarp_cache::{Cache, Error, Store};
-use anywarp_device::{Address, Device, DeviceInfo, LoadedKernel, MemoryKind, Queue, Result};
+use anywarp_device::{Address, Device, DeviceInfo, LoadedKernel, MemoryKind, Pager};
+use anywarp_device::{QueueGroup, Result};
 use parking_lot::Mutex;
 use ptx_frontend::ir::{BlockShape, Program};
 use tempfile::TempDir;
@@ -36,6 +37,10 @@ impl Device for Recorder {
         unreachable!()
     }
 
+    fn pool_pager(&self) -> &dyn Pager {
+        unreachable!()
+    }
+
     fn code_identity(&self) -> &str {
         self.identity
     }
@@ -53,7 +58,7 @@ impl Device for Recorder {
         Ok(Arc::new(Loaded(String::from_utf8(binary.into()).unwrap())))
     }
 
-    fn create_queue(&self) -> Result<Box<dyn Queue>> {
+    fn create_queue_group(&self) -> Box<dyn QueueGroup> {
         unreachable!()
     }
 }

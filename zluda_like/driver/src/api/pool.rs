@@ -61,7 +61,7 @@ impl Api {
         };
         let owned =
             position.capture.graph.allocate(&position.nodes, pool.gpu, bytes, properties)?;
-        address.set(owned.memory().address)?;
+        address.set(owned.address)?;
         stream.enqueue(Operation::Allocate(owned))
     }
 
@@ -138,16 +138,13 @@ impl Api {
         pool.set(Pool::create(gpu, kind, properties.maxSize as u64, sharing).handle)
     }
 
-    /// Its allocations stay valid until they are freed.
     pub fn cuMemPoolDestroy(pool: Arc<Pool>) -> Result {
         valid(!pool.is_default())?;
-        Pool::unregister(pool.handle)?;
-        pool.state.lock().trim_to(0);
-        Ok(())
+        pool.destroy()
     }
 
     pub fn cuMemPoolTrimTo(pool: Arc<Pool>, bytes: u64) -> Result {
-        pool.state.lock().trim_to(bytes);
+        pool.trim_to(bytes);
         Ok(())
     }
 
@@ -162,8 +159,8 @@ impl Api {
                 return value.set_as(i32::from(state.reuse[switch as usize - 1]));
             }
             CU_MEMPOOL_ATTR_RELEASE_THRESHOLD => state.release_threshold,
-            CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT => state.reserved.current,
-            CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH => state.reserved.high,
+            CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT => state.store.reserved.current,
+            CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH => state.store.reserved.high,
             CU_MEMPOOL_ATTR_USED_MEM_CURRENT => state.used.current,
             CU_MEMPOOL_ATTR_USED_MEM_HIGH => state.used.high,
             _ => return Err(INVALID_VALUE),
@@ -181,7 +178,9 @@ impl Api {
                 state.reuse[switch as usize - 1] = value.read_as::<i32>()? != 0;
             }
             CU_MEMPOOL_ATTR_RELEASE_THRESHOLD => state.release_threshold = value.read_as()?,
-            CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH => state.reserved.reset_high(value.read_as()?)?,
+            CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH => {
+                state.store.reserved.reset_high(value.read_as()?)?
+            }
             CU_MEMPOOL_ATTR_USED_MEM_HIGH => state.used.reset_high(value.read_as()?)?,
             _ => return Err(INVALID_VALUE),
         }

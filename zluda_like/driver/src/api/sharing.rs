@@ -87,7 +87,9 @@ impl Api {
         address: CUdeviceptr,
     ) -> Result {
         let allocation = memory::starting_at(address)?;
-        let Origin::Pooled { pool, memory } = &allocation.origin else { return Err(INVALID_VALUE) };
+        let Origin::Pooled { pool, block: Some(memory) } = &allocation.origin else {
+            return Err(INVALID_VALUE);
+        };
         valid(matches!(pool.sharing, Sharing::Exportable))?;
         let reserved = shared::export(memory, allocation.bytes)?.to_bytes();
         exported.set(CUmemPoolPtrExportData { reserved })

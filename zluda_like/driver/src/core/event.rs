@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::error::*;
 use super::graph::capture::{self, Position};
 use super::handles::{Object, object};
+use super::pool::Frees;
 use super::sharing::event::SharedEvent;
 use super::stream::Marker;
 use super::{Context, Operation, Stream};
@@ -25,7 +26,7 @@ pub struct Event {
 #[derive(Clone)]
 enum Recorded {
     Never,
-    At(Marker),
+    At(Marker, Frees),
     Captured(Position),
 }
 
@@ -62,23 +63,36 @@ impl Event {
             (Recorded::Captured(position), _) => capture::join(stream, position),
             (_, None) => stream.enqueue(Operation::WaitEvent(self)),
             (Recorded::Never, Some(own)) => own.capture.check(),
-            (Recorded::At(_), Some(own)) => Err(own.capture.spoil(STREAM_CAPTURE_ISOLATION)),
+            (Recorded::At(..), Some(own)) => Err(own.capture.spoil(STREAM_CAPTURE_ISOLATION)),
         }
     }
 
     /// Makes it stand for all that a stream's queue holds.
     pub fn record(&self, stream: &Stream) -> Result {
-        *self.recorded.lock() = Recorded::At(stream.mark(self.is_timed())?);
+        let frees = stream.frees.lock().clone();
+        *self.recorded.lock() = Recorded::At(stream.mark(self.is_timed())?, frees);
         self.shared.iter().try_for_each(|shared| shared.record(stream))
+    }
+
+    /// Makes a stream's queue wait for its last record.
+    pub fn precede(&self, stream: &Stream) -> Result {
+        let Some((marker, frees)) = self.last_record()? else { return Ok(()) };
+        stream.wait_for(marker)?;
+        stream.frees.lock().merge(&frees);
+        Ok(())
     }
 
     /// `None` if it was never recorded, which counts as complete.
     pub fn marker(&self) -> Result<Option<Marker>> {
+        Ok(self.last_record()?.map(|(marker, _)| marker))
+    }
+
+    fn last_record(&self) -> Result<Option<(Marker, Frees)>> {
         match (&*self.recorded.lock(), &self.shared) {
             (Recorded::Captured(at), _) if at.capture.has_ended() => Err(INVALID_VALUE),
             (Recorded::Captured(at), _) => Err(at.capture.spoil(CAPTURED_EVENT)),
-            (_, Some(shared)) => Ok(Some(shared.marker())),
-            (Recorded::At(marker), None) => Ok(Some(marker.clone())),
+            (_, Some(shared)) => Ok(Some((shared.marker(), Frees::default()))),
+            (Recorded::At(marker, frees), None) => Ok(Some((marker.clone(), frees.clone()))),
             (Recorded::Never, None) => Ok(None),
         }
     }

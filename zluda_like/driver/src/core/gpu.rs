@@ -10,8 +10,8 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::error::{INVALID_DEVICE, OUT_OF_MEMORY, Result, ensure};
+use super::graph::stock::Stock;
 use super::handles::Object;
-use super::memory::Gauge;
 use super::pool::{Pool, Sharing};
 use super::{Context, process};
 
@@ -27,7 +27,7 @@ pub struct Gpu {
     /// 86 for 8.6.
     pub capability: u32,
     /// The memory of graphs' allocation nodes.
-    pub graph_memory: Mutex<Gauge>,
+    pub graph_memory: Mutex<Stock>,
     /// For each kind of memory: the default pool, and the one chosen in its place.
     pools: [Mutex<[Option<Arc<Pool>>; 2]>; 3],
     primary: OnceLock<Arc<Context>>,

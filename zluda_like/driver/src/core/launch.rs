@@ -8,7 +8,7 @@ use ptx_frontend::ir::Segment;
 use super::attributes::{MAX_BLOCK, MAX_GRID};
 use super::error::{COOPERATIVE_LAUNCH_TOO_LARGE, Result, ensure, unsupported, valid};
 use super::handles::unique_id;
-use super::{Function, Stream};
+use super::{Function, Gpu, Stream};
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -59,10 +59,7 @@ impl KernelLaunch {
     pub fn run(mut self, stream: &Stream) -> Result {
         let Shape { grid, block, dynamic_shared_bytes, cooperative } = self.shape;
         let (module, kernel) = (&self.function.module, &self.function.kernel);
-        // A graph may hold kernels of several contexts, but one queue has to run them all.
-        if !Arc::ptr_eq(&module.context.gpu.device, &stream.context.gpu.device) {
-            return unsupported("a graph that spans separate GPUs");
-        }
+        check_one_device(module.context.gpu, stream)?;
         let code = self.code()?;
         let info = kernel.info();
         if info.uses_launch_identity {
@@ -88,5 +85,13 @@ impl KernelLaunch {
             true => stream.context.output.lend(stream, info.prints, submit),
             false => submit(0),
         }
+    }
+}
+
+/// A graph may hold kernels of several contexts, but one device has to run them all.
+pub fn check_one_device(gpu: &Gpu, stream: &Stream) -> Result {
+    match Arc::ptr_eq(&gpu.device, &stream.context.gpu.device) {
+        true => Ok(()),
+        false => unsupported("a graph that spans separate GPUs"),
     }
 }

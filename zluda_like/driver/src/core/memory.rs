@@ -2,6 +2,7 @@
 //! one address space.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -13,7 +14,7 @@ use parking_lot::{Mutex, RwLock};
 use super::advice::AdviceMap;
 use super::error::{INVALID_VALUE, Result, valid};
 use super::handles::{Object, unique_id};
-use super::pool::Pool;
+use super::pool::{self, Pool};
 use super::sharing::memory::{Export, Import};
 use super::virtual_memory::{Grants, Physical};
 use super::{Context, Gpu, process};
@@ -114,7 +115,8 @@ pub enum Origin {
     },
     Pooled {
         pool: Arc<Pool>,
-        memory: Arc<Memory>,
+        /// Unless the pool is paged.
+        block: Option<Arc<Memory>>,
     },
     /// `cuMemMap`.
     Mapped {
@@ -122,7 +124,7 @@ pub enum Origin {
         grants: Grants,
     },
     Imported(Import),
-    /// The [`Buffer`] of a graph's allocation node.
+    /// A graph's allocation node, or what later ones have left of its addresses.
     Graph {
         /// Whether that graph frees it too, so that no other may.
         is_scratch: AtomicBool,
@@ -183,7 +185,7 @@ pub fn allocate(
     kind: MemoryKind,
     origin: impl FnOnce(Memory) -> Origin,
 ) -> Result<Address> {
-    let memory = Memory::new(context.gpu, bytes, kind)?;
+    let memory = pool::with_room(context.gpu, || Memory::new(context.gpu, bytes, kind))?;
     let range = Allocation::new(context.gpu, memory.address, bytes, kind);
     Allocation { context: context.handle, origin: origin(memory), ..range }.insert()
 }
@@ -203,7 +205,8 @@ pub fn all() -> Vec<Arc<Allocation>> {
     MAP.read().values().cloned().collect()
 }
 
-/// The allocation that holds all of a range. Mappings that adjoin count as one.
+/// The allocation that holds all of a range. Mappings that adjoin count as one, and so do a
+/// graph's allocations, as later ones cut up those that were freed.
 pub fn find_range(address: Address, bytes: u64) -> Result<Arc<Allocation>> {
     let first = find(address).ok_or(INVALID_VALUE)?;
     let is_mapping = |it: &Allocation| matches!(it.origin, Origin::Mapped { .. });
@@ -213,8 +216,11 @@ pub fn find_range(address: Address, bytes: u64) -> Result<Arc<Allocation>> {
         if bytes <= last.end() - address {
             return Ok(first);
         }
-        let next = find(last.end()).filter(|next| is_mapping(&last) && is_mapping(next));
-        last = next.ok_or(INVALID_VALUE)?;
+        let adjoins = |next: &Arc<Allocation>| match (&last.origin, &next.origin) {
+            (Origin::Graph { .. }, Origin::Graph { .. }) => true,
+            _ => is_mapping(&last) && is_mapping(next),
+        };
+        last = find(last.end()).filter(adjoins).ok_or(INVALID_VALUE)?;
     }
 }
 
@@ -229,6 +235,22 @@ fn is_vacant_in(map: &BTreeMap<Address, Arc<Allocation>>, start: Address, end: A
 /// Takes the allocation that starts at an address out of the map.
 pub fn remove(base: Address) -> Result<Arc<Allocation>> {
     MAP.write().remove(&base).ok_or(INVALID_VALUE)
+}
+
+/// Gives some of a graph's addresses to a new allocation, or to none. What is left of the old ones
+/// stays, since their nodes can still be changed.
+pub fn replace_range(Range { start, end }: Range<Address>, new: Option<Allocation>) {
+    let mut map = MAP.write();
+    let met = map.range(..end).rev().map(|(_, old)| old).take_while(|old| old.end() > start);
+    for old in met.cloned().collect::<Vec<_>>() {
+        map.remove(&old.base);
+        for rest in [old.base..start, end..old.end()].into_iter().filter(|rest| !rest.is_empty()) {
+            let origin = Origin::Graph { is_scratch: AtomicBool::new(true) };
+            let range = Allocation::new(old.gpu, rest.start, rest.end - rest.start, old.kind);
+            map.insert(rest.start, Arc::new(Allocation { origin, ..range }));
+        }
+    }
+    map.extend(new.map(|new| (new.base, Arc::new(new))));
 }
 
 /// Frees an allocation once the work of its context, and of the caller's, has run.

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use anywarp_device::Address;
 use cuda_driver_sys::*;
 
-use super::error::Result;
+use super::error::{ILLEGAL_STATE, Result};
 use super::graph::conditional::Conditional;
-use super::graph::plan::Work;
 use super::graph::{self, Graph};
 use super::launch::KernelLaunch;
 use super::signal::Signals;
@@ -58,17 +57,16 @@ impl Operation {
                 }
             }),
             Operation::RecordEvent(event) => event.record(stream),
-            Operation::WaitEvent(event) => event.marker()?.map_or(Ok(()), |at| stream.wait_for(at)),
+            Operation::WaitEvent(event) => event.precede(stream),
             Operation::Signals(signals) => signals.run(stream),
             Operation::Empty => Ok(()),
-            Operation::Child(_) | Operation::Conditional(_) => Work::new(self)?.run(stream),
-            Operation::Allocate(memory) => {
-                memory.make_live();
-                Ok(())
+            // Only a graph has them, and its plan runs them.
+            Operation::Child(_) | Operation::Conditional(_) | Operation::Allocate(_) => {
+                Err(ILLEGAL_STATE)
             }
             Operation::Free(address) => {
-                let owned = graph::memory::end_life(address)?;
-                stream.then(move || drop(owned))
+                let lease = graph::memory::end_life(address)?;
+                stream.then(move || drop(lease))
             }
         }
     }

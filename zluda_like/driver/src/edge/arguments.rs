@@ -170,6 +170,6 @@ conversions! {
     <> raw: CUtexref => Arc<core::texture::Reference> = Object::get(raw);
     <> raw: CUgraph => Arc<graph::Graph> = Object::get(raw);
     <> raw: CUgraphNode => Arc<graph::Node> = Object::get(raw);
-    <> raw: CUgraphExec => Arc<graph::plan::Executable> = Object::get(raw);
+    <> raw: CUgraphExec => Arc<graph::executable::Executable> = Object::get(raw);
     <> raw: CUuserObject => Arc<graph::user_object::UserObject> = Object::get(raw);
 }

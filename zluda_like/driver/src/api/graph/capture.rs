@@ -86,7 +86,7 @@ impl Api {
             return status.set(CU_STREAM_CAPTURE_STATUS_INVALIDATED);
         }
         if nodes.is_some() && data.is_none() {
-            check_lossless(&position.edges)?;
+            check_lossless(position.edges.iter().copied())?;
         }
         id.offer(position.capture.id);
         graph.offer(position.capture.graph.handle);

@@ -1,7 +1,8 @@
 //! Instantiating graphs, updating and launching them, and the memory that they hold.
 
 use crate::api::prelude::*;
-use crate::core::graph::plan::{Executable, Plan, Step};
+use crate::core::graph::executable::Executable;
+use crate::core::graph::plan::{Plan, Step};
 use crate::core::graph::{Graph, Node};
 use crate::core::handles::number_of;
 
@@ -21,11 +22,9 @@ fn with_switchable<T>(
     node: &Node,
     act: impl FnOnce(&mut Step) -> T,
 ) -> Result<T> {
-    let mut plan = executable.plan.lock();
-    let step = plan.step(node.handle).ok_or(INVALID_VALUE)?;
     let kinds = [CU_GRAPH_NODE_TYPE_KERNEL, CU_GRAPH_NODE_TYPE_MEMCPY, CU_GRAPH_NODE_TYPE_MEMSET];
-    valid(kinds.contains(&step.kind()))?;
-    Ok(act(step))
+    executable
+        .with_step(node.handle, |step| valid(kinds.contains(&step.kind())).map(|()| act(step)))
 }
 
 impl Api {
@@ -93,7 +92,7 @@ impl Api {
     /// Does ahead of the first launch what can be done: compiling.
     pub fn cuGraphUpload(executable: Arc<Executable>, stream: Arc<Stream>) -> Result {
         stream.forbid_capture()?;
-        executable.plan.lock().compile()
+        executable.compile()
     }
 
     pub fn cuGraphLaunch(executable: Arc<Executable>, stream: Arc<Stream>) -> Result {
@@ -122,7 +121,7 @@ impl Api {
             result: CU_GRAPH_EXEC_UPDATE_ERROR,
             ..Default::default()
         };
-        let updated = executable.plan.lock().update(Plan::new(&graph)?);
+        let updated = executable.update(Plan::new(&graph)?);
         (info.result, info.errorNode) = updated.err().unwrap_or_default();
         ensure(updated.is_ok(), GRAPH_EXEC_UPDATE_FAILURE)
     }
@@ -139,13 +138,13 @@ impl Api {
         on.set(with_switchable(&executable, &node, |step| step.enabled.into())?)
     }
 
-    /// We reserve nothing beyond what is used.
+    /// All that is reserved stands behind some graph's addresses, and so counts as used.
     pub fn cuDeviceGetGraphMemAttribute(
         gpu: &'static Gpu,
         attribute: CUgraphMem_attribute,
         value: Out<c_void>,
     ) -> Result {
-        let gauge = gpu.graph_memory.lock();
+        let gauge = &gpu.graph_memory.lock().reserved;
         value.set_as(match attribute {
             CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT | CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT => {
                 gauge.current
@@ -162,11 +161,11 @@ impl Api {
     ) -> Result {
         let marks = [CU_GRAPH_MEM_ATTR_USED_MEM_HIGH, CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH];
         valid(marks.contains(&attribute))?;
-        gpu.graph_memory.lock().reset_high(value.read_as()?)
+        gpu.graph_memory.lock().reserved.reset_high(value.read_as()?)
     }
 
-    /// Graphs' memory goes back to the device as soon as nothing uses it, so none is left to trim.
-    pub fn cuDeviceGraphMemTrim(_: &'static Gpu) -> Result {
+    pub fn cuDeviceGraphMemTrim(gpu: &'static Gpu) -> Result {
+        gpu.graph_memory.lock().trim();
         Ok(())
     }
 }

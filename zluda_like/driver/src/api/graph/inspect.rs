@@ -37,8 +37,7 @@ fn describe(node: &Node) -> CUgraphNodeParams {
         }
         Operation::Allocate(owned) => {
             it.alloc.poolProps = owned.properties;
-            (it.alloc.dptr, it.alloc.bytesize) =
-                (owned.memory().address, owned.memory().bytes as usize);
+            (it.alloc.dptr, it.alloc.bytesize) = (owned.address, owned.bytes as usize);
         }
         Operation::Free(address) => it.free.dptr = *address,
     }

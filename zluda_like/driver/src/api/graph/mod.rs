@@ -32,41 +32,41 @@ fn edges(from: &Nodes, to: &Nodes, data: &EdgeData, count: usize) -> Result<Vec<
 }
 
 /// Gives the count alone if there is no array. Otherwise fills the array, with nulls past the end.
-fn give_list<T: Copy + Default>(list: &[T], out: &Items<T>, count: &mut usize) -> Result {
+fn give_list<T: Copy + Default>(
+    list: impl ExactSizeIterator<Item = T>,
+    out: &Items<T>,
+    count: &mut usize,
+) -> Result {
+    let length = list.len();
     if out.is_null() {
-        *count = list.len();
+        *count = length;
         return Ok(());
     }
-    out.fill(list.iter().copied().chain(std::iter::repeat(T::default())).take(*count))?;
-    *count = list.len().min(*count);
+    out.fill(list.chain(std::iter::repeat(T::default())).take(*count))?;
+    *count = length.min(*count);
     Ok(())
 }
 
 /// A caller with no room for edges' data may not be told of edges that have some.
-fn check_lossless(data: &[CUgraphEdgeData]) -> Result {
-    let is_plain = |edge: &CUgraphEdgeData| [edge.from_port, edge.to_port, edge.r#type] == [0; 3];
-    ensure(data.iter().all(is_plain), LOSSY_QUERY)
+fn check_lossless(mut data: impl Iterator<Item = CUgraphEdgeData>) -> Result {
+    ensure(data.all(|edge| [edge.from_port, edge.to_port, edge.r#type] == [0; 3]), LOSSY_QUERY)
 }
 
-fn give_neighbours(
-    list: Vec<Dependency>,
+/// Gives one end of each edge, and its data.
+fn give_ends<'a>(
+    edges: impl ExactSizeIterator<Item = &'a Edge> + Clone,
+    end: fn(&Edge) -> CUgraphNode,
     nodes: &Nodes,
     data: &EdgeData,
     count: &mut usize,
 ) -> Result {
-    let (list, list_data): (Vec<_>, Vec<_>) = list.into_iter().unzip();
+    let their_data = edges.clone().map(|edge| edge.data);
     match (nodes.is_null(), data.is_null()) {
         (true, no_data) => valid(no_data)?,
-        (false, true) => check_lossless(&list_data)?,
-        (false, false) => give_list(&list_data, data, &mut { *count })?,
+        (false, true) => check_lossless(their_data)?,
+        (false, false) => give_list(their_data, data, &mut { *count })?,
     }
-    give_list(&list, nodes, count)
-}
-
-fn neighbours(node: &Node, pick: impl Fn(&Edge) -> Option<CUgraphNode>) -> Result<Vec<Dependency>> {
-    let graph = Graph::get(node.graph)?;
-    let contents = graph.contents.lock();
-    Ok(contents.edges.iter().filter_map(|edge| Some((pick(edge)?, edge.data))).collect())
+    give_list(edges.map(end), nodes, count)
 }
 
 fn check_count(count: u32) -> Result<u64> {
@@ -94,9 +94,9 @@ impl Api {
         original: Arc<Node>,
         clone: Arc<Graph>,
     ) -> Result {
-        let contents = clone.contents.lock();
-        let node = contents.nodes.iter().find(|node| node.original == original.handle);
-        found.set(node.ok_or(INVALID_VALUE)?.handle)
+        let node = *clone.contents.lock().clones.get(&original.handle.0).ok_or(INVALID_VALUE)?;
+        clone.check_member(node)?;
+        found.set(node)
     }
 
     pub fn cuGraphGetId(graph: Arc<Graph>, id: Out<u32>) -> Result {
@@ -120,15 +120,11 @@ impl Api {
     }
 
     pub fn cuGraphGetNodes(graph: Arc<Graph>, nodes: Nodes, count: &mut usize) -> Result {
-        let all: Vec<_> = graph.contents.lock().nodes.iter().map(|node| node.handle).collect();
-        give_list(&all, &nodes, count)
+        give_list(graph.contents.lock().topology.nodes().map(|node| node.handle), &nodes, count)
     }
 
     pub fn cuGraphGetRootNodes(graph: Arc<Graph>, nodes: Nodes, count: &mut usize) -> Result {
-        let contents = graph.contents.lock();
-        let later: rustc_hash::FxHashSet<_> = contents.edges.iter().map(|edge| edge.to.0).collect();
-        let all = contents.nodes.iter().map(|node| node.handle);
-        give_list(&all.filter(|node| !later.contains(&node.0)).collect::<Vec<_>>(), &nodes, count)
+        give_list(graph.contents.lock().topology.roots(), &nodes, count)
     }
 
     pub fn cuGraphGetEdges(graph: Arc<Graph>, from: Nodes, to: Nodes, count: &mut usize) -> Result {
@@ -143,9 +139,9 @@ impl Api {
         count: &mut usize,
     ) -> Result {
         valid(from.is_null() == to.is_null())?;
-        let edges = graph.contents.lock().edges.clone();
-        give_list(&edges.iter().map(|edge| edge.to).collect::<Vec<_>>(), &to, &mut { *count })?;
-        give_neighbours(edges.iter().map(|it| (it.from, it.data)).collect(), &from, &data, count)
+        let topology = &graph.contents.lock().topology;
+        give_list(topology.edges().map(|edge| edge.to), &to, &mut { *count })?;
+        give_ends(topology.edges(), |edge| edge.from, &from, &data, count)
     }
 
     pub fn cuGraphNodeGetDependencies(node: Arc<Node>, nodes: Nodes, count: &mut usize) -> Result {
@@ -158,8 +154,9 @@ impl Api {
         data: EdgeData,
         count: &mut usize,
     ) -> Result {
-        let before = neighbours(&node, |edge| (edge.to == node.handle).then_some(edge.from))?;
-        give_neighbours(before, &nodes, &data, count)
+        let graph = Graph::get(node.graph)?;
+        let topology = &graph.contents.lock().topology;
+        give_ends(topology.incoming(node.handle), |edge| edge.from, &nodes, &data, count)
     }
 
     pub fn cuGraphNodeGetDependentNodes(
@@ -176,8 +173,9 @@ impl Api {
         data: EdgeData,
         count: &mut usize,
     ) -> Result {
-        let after = neighbours(&node, |edge| (edge.from == node.handle).then_some(edge.to))?;
-        give_neighbours(after, &nodes, &data, count)
+        let graph = Graph::get(node.graph)?;
+        let topology = &graph.contents.lock().topology;
+        give_ends(topology.outgoing(node.handle), |edge| edge.to, &nodes, &data, count)
     }
 
     pub fn cuGraphAddDependencies(graph: Arc<Graph>, from: Nodes, to: Nodes, n: usize) -> Result {
@@ -218,14 +216,14 @@ impl Api {
         let contents = graph.contents.lock();
         let name = |node| format!("graph_{}_node_{}", number_of(graph.handle), number_of(node));
         let mut text = String::from("digraph dot {\n");
-        for node in &contents.nodes {
+        for node in contents.topology.nodes() {
             let label = match &*node.operation.lock() {
                 Operation::Launch(launch) => launch.function.kernel.info().name.clone(),
                 other => format!("{:?}", other.kind()).replace("CU_GRAPH_NODE_TYPE_", ""),
             };
             let _ = writeln!(text, "  {} [label={label:?}];", name(node.handle));
         }
-        for edge in &contents.edges {
+        for edge in contents.topology.edges() {
             let _ = writeln!(text, "  {} -> {};", name(edge.from), name(edge.to));
         }
         std::fs::write(path, text + "}\n").map_err(|_| OPERATING_SYSTEM)
@@ -264,10 +262,8 @@ impl Api {
             object.retain(count);
         }
         let objects = &mut graph.contents.lock().objects;
-        match objects.iter_mut().find(|held| held.object.handle == object.handle) {
-            Some(held) => held.count += count,
-            None => objects.push(Reference { object, count }),
-        }
+        objects.entry(object.handle.0).or_insert_with(|| Reference { object, count: 0 }).count +=
+            count;
         Ok(())
     }
 
@@ -279,8 +275,7 @@ impl Api {
         let count = check_count(count)?;
         {
             let objects = &mut graph.contents.lock().objects;
-            let held = objects.iter_mut().find(|held| held.object.handle == object.handle);
-            let held = held.ok_or(INVALID_VALUE)?;
+            let held = objects.get_mut(&object.handle.0).ok_or(INVALID_VALUE)?;
             held.count = held.count.checked_sub(count).ok_or(INVALID_VALUE)?;
         }
         object.release(count)

@@ -10,7 +10,7 @@ use crate::api::location::device_at;
 use crate::api::prelude::*;
 use crate::api::stream::host_call;
 use crate::core::graph::conditional::{Condition, Conditional};
-use crate::core::graph::plan::Executable;
+use crate::core::graph::executable::Executable;
 use crate::core::graph::{Dependency, Graph, Node};
 use crate::core::launch::{KernelLaunch, Shape};
 use crate::core::signal::Signals;
@@ -80,7 +80,7 @@ fn allocation(
     let gpu = Gpu::get(device_at(&properties.location)?).map_err(|_| INVALID_VALUE)?;
     let after: Vec<_> = after.iter().map(|&(node, _)| node).collect();
     let owned = graph.allocate(&after, gpu, described.bytesize as u64, properties)?;
-    described.dptr = owned.memory().address;
+    described.dptr = owned.address;
     Ok(Operation::Allocate(owned))
 }
 
@@ -136,9 +136,7 @@ unsafe fn any(described: &CUgraphNodeParams) -> Result<Operation> {
 }
 
 fn set_in_plan(executable: &Executable, node: CUgraphNode, operation: Operation) -> Result {
-    let mut plan = executable.plan.lock();
-    let replaced =
-        plan.step(node).ok_or(INVALID_VALUE).and_then(|it| it.replace(operation.clone()));
+    let replaced = executable.with_step(node, |step| step.replace(operation.clone()));
     // The plan has taken its own snapshot of a child.
     operation.discard();
     replaced

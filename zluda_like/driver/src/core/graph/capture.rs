@@ -2,6 +2,7 @@
 //!
 //! A call that cannot be captured fails, and spoils the captures that it would have touched.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
@@ -37,12 +38,14 @@ pub struct Position {
     /// What the next node comes after, and how. They are apart because the program reads them so.
     pub nodes: Vec<CUgraphNode>,
     pub edges: Vec<CUgraphEdgeData>,
+    /// The handles of those nodes.
+    known: BTreeSet<usize>,
 }
 
 impl Position {
     pub fn extend(&mut self, more: impl IntoIterator<Item = Dependency>) {
         for (node, edge) in more {
-            if !self.nodes.contains(&node) {
+            if self.known.insert(node.0) {
                 self.nodes.push(node);
                 self.edges.push(edge);
             }
@@ -52,6 +55,7 @@ impl Position {
     pub fn clear(&mut self) {
         self.nodes.clear();
         self.edges.clear();
+        self.known.clear();
     }
 
     fn dependencies(&self) -> Vec<Dependency> {
@@ -100,7 +104,11 @@ impl Capture {
 
     /// Whether all that the other streams added comes before the end of the first.
     fn is_joined(&self, ends: &[Position]) -> bool {
-        let reached = self.graph.contents.lock().ancestry(&ends[0].nodes);
+        // Programs build one graph by many short captures, each in a single stream.
+        if ends.len() == 1 {
+            return true;
+        }
+        let reached = self.graph.contents.lock().topology.ancestry(&ends[0].nodes);
         ends[1..].iter().flat_map(|end| &end.nodes).all(|node| reached.contains(&node.0))
     }
 }
@@ -129,8 +137,10 @@ pub fn begin(
         spoiled: AtomicBool::new(false),
         ended: AtomicBool::new(false),
     });
-    let (nodes, edges) = after.into_iter().unzip();
-    *stream.capture.lock() = Some(Position { capture: capture.clone(), nodes, edges });
+    let (nodes, edges, known) = Default::default();
+    let mut position = Position { capture: capture.clone(), nodes, edges, known };
+    position.extend(after);
+    *stream.capture.lock() = Some(position);
     let mut running = RUNNING.lock();
     running.push(capture);
     RUNNING_COUNT.store(running.len(), Release);

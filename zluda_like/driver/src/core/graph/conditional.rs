@@ -8,6 +8,7 @@ use anywarp_device::{Address, Command, MemoryKind};
 use cuda_driver_sys::*;
 
 use super::Graph;
+use super::lanes::Site;
 use super::plan::Plan;
 use crate::core::error::{INVALID_VALUE, Result, valid};
 use crate::core::handles::{Object, object};
@@ -99,29 +100,21 @@ impl Conditional {
 }
 
 impl Choice {
-    /// The stream stands still while the bodies run in another.
-    pub fn run(&self, bodies: &Arc<Vec<Plan>>, stream: &Stream) -> Result {
-        // A kernel that cannot be compiled has to fail the launch, which is over by then.
-        bodies.iter().try_for_each(Plan::compile)?;
-        let side = Stream::create(&stream.context, CU_STREAM_NON_BLOCKING.0)?;
-        Stream::unregister(side.handle)?;
+    pub fn run(&self, bodies: &Arc<Vec<Plan>>, site: Site) -> Result {
         let (choice, bodies) = (self.clone(), bodies.clone());
-        stream.then_with_outcome(move |outcome| {
-            // A fault stays with the context, which reports it at its next call.
-            let _ = outcome.and_then(|()| choice.follow(&bodies, &side));
-            side.retire();
-        })
+        site.defer(move |site| choice.follow(&bodies, site))
     }
 
-    fn follow(&self, bodies: &[Plan], stream: &Stream) -> Result {
+    /// A fault ends a loop, since the wait reports it.
+    fn follow(&self, bodies: &[Plan], site: Site) -> Result {
         loop {
             let chosen = match (self.kind, self.condition.value()?) {
                 (CU_GRAPH_COND_TYPE_SWITCH, value) => value as usize,
                 (_, value) => usize::from(value == 0),
             };
             let Some(body) = bodies.get(chosen) else { return Ok(()) };
-            body.run(stream)?;
-            stream.wait()?;
+            body.run(site)?;
+            site.stream.wait()?;
             if self.kind != CU_GRAPH_COND_TYPE_WHILE {
                 return Ok(());
             }

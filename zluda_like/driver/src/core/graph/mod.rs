@@ -3,18 +3,26 @@
 
 pub mod capture;
 pub mod conditional;
+pub mod executable;
+pub mod lanes;
 pub mod memory;
 pub mod plan;
+pub mod stock;
+mod topology;
 pub mod user_object;
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::conditional::Condition;
+use self::memory::Ledger;
+pub use self::topology::Edge;
+use self::topology::Topology;
 use self::user_object::Reference;
 use super::Operation;
 use super::error::{INVALID_VALUE, NOT_SUPPORTED, Result, ensure, valid};
@@ -25,6 +33,10 @@ pub struct Graph {
     pub handle: CUgraph,
     /// Whether a node of another graph owns it.
     pub is_child: AtomicBool,
+    /// That graph, once the node is in it.
+    parent: OnceLock<CUgraph>,
+    /// Here or in a child. Such a graph cannot be cut, since its order says when memory is in use.
+    has_memory_nodes: AtomicBool,
     pub contents: Mutex<Contents>,
 }
 
@@ -32,37 +44,15 @@ object!(Graph, CUgraph, INVALID_VALUE);
 
 #[derive(Default)]
 pub struct Contents {
-    /// In the order in which they were added.
-    pub nodes: Vec<Arc<Node>>,
-    pub edges: Vec<Edge>,
-    pub objects: Vec<Reference>,
+    pub topology: Topology,
+    /// In a clone: its nodes, by the handles of their originals.
+    pub clones: FxHashMap<usize, CUgraphNode>,
+    ledger: Ledger,
+    /// By their handles.
+    pub objects: BTreeMap<usize, Reference>,
     pub conditions: Vec<Arc<Condition>>,
     /// The last that was made from it, or null.
     pub executable: CUgraphExec,
-}
-
-impl Contents {
-    /// The handles of some nodes, and of all that they come after.
-    fn ancestry(&self, nodes: &[CUgraphNode]) -> FxHashSet<usize> {
-        let mut before: FxHashMap<usize, Vec<CUgraphNode>> = FxHashMap::default();
-        for edge in &self.edges {
-            before.entry(edge.to.0).or_default().push(edge.from);
-        }
-        let (mut reached, mut pending) = (FxHashSet::default(), nodes.to_vec());
-        while let Some(node) = pending.pop() {
-            reached.insert(node.0);
-            pending.extend(before.remove(&node.0).unwrap_or_default());
-        }
-        reached
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Edge {
-    pub from: CUgraphNode,
-    pub to: CUgraphNode,
-    /// It may let `to` start early. We always wait, which is allowed.
-    pub data: CUgraphEdgeData,
 }
 
 /// A node to come after, and how.
@@ -71,8 +61,6 @@ pub type Dependency = (CUgraphNode, CUgraphEdgeData);
 pub struct Node {
     pub handle: CUgraphNode,
     pub graph: CUgraph,
-    /// The node that this one is a clone of, or null.
-    pub original: CUgraphNode,
     pub operation: Mutex<Operation>,
     pub hints: Mutex<Hints>,
     /// The addresses of a kernel's arguments, as last shown to the program.
@@ -83,23 +71,22 @@ object!(Node, CUgraphNode, INVALID_VALUE);
 
 impl Graph {
     pub fn create() -> Arc<Graph> {
-        let (is_child, contents) = (AtomicBool::new(false), Mutex::default());
-        Graph::register(|handle| Graph { handle, is_child, contents })
+        let (is_child, parent, has_memory_nodes, contents) = Default::default();
+        Graph::register(|handle| Graph { handle, is_child, parent, has_memory_nodes, contents })
     }
 
     /// Makes the handles of the graph, its nodes and its children stale.
     pub fn destroy(&self) {
         let _ = Graph::unregister(self.handle);
         let contents = std::mem::take(&mut *self.contents.lock());
-        contents.nodes.iter().for_each(|node| node.destroy());
+        contents.topology.nodes().for_each(|node| node.destroy());
         contents.conditions.iter().for_each(|it| _ = Condition::unregister(it.handle() as usize));
     }
 
-    fn new_node(&self, original: CUgraphNode, operation: Operation, hints: Hints) -> Arc<Node> {
+    fn new_node(&self, operation: Operation, hints: Hints) -> Arc<Node> {
         Node::register(|handle| Node {
             handle,
             graph: self.handle,
-            original,
             operation: Mutex::new(operation),
             hints: Mutex::new(hints),
             argument_list: Mutex::default(),
@@ -121,97 +108,110 @@ impl Graph {
         let mut distinct: Vec<_> = after.iter().map(|(node, _)| node.0).collect();
         distinct.sort_unstable();
         valid(distinct.windows(2).all(|pair| pair[0] != pair[1]))?;
-        after.iter().try_for_each(|&dependency| self.check_dependency(dependency))?;
-
         let mut contents = self.contents.lock();
-        contents.admit_memory_node(&operation)?;
-        let node = self.new_node(CUgraphNode::default(), operation, Hints::default());
+        after.iter().try_for_each(|&dependency| self.check_dependency(dependency))?;
+        contents.ledger.admit(&operation)?;
+
+        self.adopt(&operation);
+        let node = self.new_node(operation, Hints::default());
         let to = node.handle;
-        contents.edges.extend(after.iter().map(|&(from, data)| Edge { from, to, data }));
-        contents.nodes.push(node);
+        contents.ledger.add(to, &node.operation.lock(), after);
+        contents.topology.add(node);
+        after.iter().for_each(|&(from, data)| contents.topology.connect(Edge { from, to, data }));
         Ok(to)
     }
 
+    /// Takes note of an operation that one of its nodes is given.
+    fn adopt(&self, operation: &Operation) {
+        let children = operation.children();
+        children.iter().for_each(|child| _ = child.parent.set(self.handle));
+        if matches!(operation, Operation::Allocate(_) | Operation::Free(_))
+            || children.iter().any(|child| child.has_memory_nodes.load(Relaxed))
+        {
+            self.note_memory_node();
+        }
+    }
+
+    fn note_memory_node(&self) {
+        if !self.has_memory_nodes.swap(true, Relaxed)
+            && let Some(Ok(parent)) = self.parent.get().copied().map(Graph::get)
+        {
+            parent.note_memory_node();
+        }
+    }
+
     pub fn remove(&self, node: &Node) -> Result {
-        ensure(!self.has_memory_nodes(), NOT_SUPPORTED)?;
+        ensure(!self.has_memory_nodes.load(Relaxed), NOT_SUPPORTED)?;
         let mut contents = self.contents.lock();
-        contents.edges.retain(|edge| edge.from != node.handle && edge.to != node.handle);
-        contents.nodes.retain(|other| other.handle != node.handle);
+        contents.topology.remove(node.handle);
         node.destroy();
         Ok(())
     }
 
     pub fn connect(&self, edges: &[Edge]) -> Result {
-        let mut contents = self.contents.lock();
-        for (index, edge) in edges.iter().enumerate() {
+        let (mut contents, mut distinct) = (self.contents.lock(), FxHashSet::default());
+        for edge in edges {
             self.check_dependency((edge.from, edge.data))?;
             self.check_member(edge.to)?;
-            let is_new =
-                !contents.edges.iter().chain(&edges[..index]).any(|old| old.joins_as(edge));
+            let is_new = !contents.topology.has(edge) && distinct.insert(edge.ends());
             valid(is_new && edge.from != edge.to)?;
         }
-        contents.edges.extend(edges);
+        for &edge in edges {
+            contents.topology.connect(edge);
+            contents.ledger.connect(edge.from, edge.to);
+        }
         Ok(())
     }
 
     pub fn disconnect(&self, edges: &[Edge]) -> Result {
-        ensure(!self.has_memory_nodes(), NOT_SUPPORTED)?;
-        let mut contents = self.contents.lock();
-        valid(edges.iter().all(|edge| contents.edges.iter().any(|old| old.joins_as(edge))))?;
-        contents.edges.retain(|old| !edges.iter().any(|edge| old.joins_as(edge)));
+        ensure(!self.has_memory_nodes.load(Relaxed), NOT_SUPPORTED)?;
+        let topology = &mut self.contents.lock().topology;
+        valid(edges.iter().all(|edge| topology.has(edge)))?;
+        edges.iter().for_each(|edge| topology.disconnect(edge));
         Ok(())
     }
 
-    fn has_any(&self, kinds: &[CUgraphNodeType]) -> bool {
-        self.contents.lock().nodes.iter().any(|node| {
-            let operation = node.operation.lock();
-            kinds.contains(&operation.kind())
-                || operation.children().iter().any(|child| child.has_any(kinds))
+    fn has_conditional_nodes(&self) -> bool {
+        self.contents.lock().topology.nodes().any(|node| match &*node.operation.lock() {
+            Operation::Child(child) => child.has_conditional_nodes(),
+            other => matches!(other, Operation::Conditional(_)),
         })
-    }
-
-    /// Such a graph cannot be cut, since its order says when its memory is in use.
-    fn has_memory_nodes(&self) -> bool {
-        self.has_any(&[CU_GRAPH_NODE_TYPE_MEM_ALLOC, CU_GRAPH_NODE_TYPE_MEM_FREE])
     }
 
     /// Such a graph has no copies, and one executable at a time.
     pub fn owns_addresses(&self) -> bool {
-        self.has_memory_nodes() || self.has_any(&[CU_GRAPH_NODE_TYPE_CONDITIONAL])
+        self.has_memory_nodes.load(Relaxed) || self.has_conditional_nodes()
     }
 
     pub fn duplicate(&self) -> Result<Arc<Graph>> {
         ensure(!self.owns_addresses(), NOT_SUPPORTED)?;
         let (graph, contents) = (Graph::create(), self.contents.lock());
-        let mut nodes = Vec::new();
-        for node in &contents.nodes {
+        let mut copy = Contents { objects: contents.objects.clone(), ..Contents::default() };
+        for node in contents.topology.nodes() {
             let operation = match node.operation.lock().clone() {
                 Operation::Child(child) => child.duplicate()?.into_child(),
                 other => other,
             };
-            nodes.push(graph.new_node(node.handle, operation, node.hints.lock().clone()));
+            graph.adopt(&operation);
+            let clone = graph.new_node(operation, node.hints.lock().clone());
+            copy.clones.insert(node.handle.0, clone.handle);
+            copy.topology.add(clone);
         }
-        let clones: FxHashMap<_, _> = nodes.iter().map(|it| (it.original.0, it.handle)).collect();
-        let edges = contents.edges.iter().map(|edge| Edge {
-            from: clones[&edge.from.0],
-            to: clones[&edge.to.0],
-            data: edge.data,
-        });
-        let (edges, objects) = (edges.collect(), contents.objects.clone());
-        *graph.contents.lock() = Contents { nodes, edges, objects, ..Contents::default() };
+        for &Edge { from, to, data } in contents.topology.edges() {
+            copy.topology.connect(Edge {
+                from: copy.clones[&from.0],
+                to: copy.clones[&to.0],
+                data,
+            });
+        }
+        *graph.contents.lock() = copy;
         Ok(graph)
     }
 
     /// Gives the graph up to the node that will hold the operation.
     pub fn into_child(self: Arc<Self>) -> Operation {
-        self.is_child.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.is_child.store(true, Relaxed);
         Operation::Child(self)
-    }
-}
-
-impl Edge {
-    fn joins_as(&self, other: &Edge) -> bool {
-        (self.from, self.to) == (other.from, other.to)
     }
 }
 
@@ -220,6 +220,9 @@ impl Node {
     pub fn replace(&self, operation: Operation) -> Result {
         let mut current = self.operation.lock();
         let fits = current.kind() == operation.kind();
+        if fits && let Ok(graph) = Graph::get(self.graph) {
+            graph.adopt(&operation);
+        }
         let left_over = if fits { current.replace(operation) } else { operation };
         left_over.discard();
         valid(fits)

@@ -1,48 +1,64 @@
-//! Executable graphs. A plan is a snapshot that runs its steps one after another in the launching
-//! stream, in an order that keeps every dependency.
+//! A plan is a snapshot of a graph, with the order in which its steps are submitted.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use cuda_driver_sys::*;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::conditional::{Choice, Condition};
+use super::lanes::{Schedule, Site};
 use super::user_object::Reference;
 use super::{Graph, memory};
-use crate::core::error::{GRAPH_EXEC_UPDATE_FAILURE, INVALID_VALUE, NOT_SUPPORTED};
-use crate::core::error::{Result, ensure, valid};
-use crate::core::handles::{Object, object};
-use crate::core::stream::Marker;
-use crate::core::{Operation, Stream};
-
-pub struct Executable {
-    pub handle: CUgraphExec,
-    pub flags: u64,
-    pub plan: Mutex<Plan>,
-    /// The stream and the end of the last launch, which the next one comes after.
-    last_launch: Mutex<Option<(u64, Marker)>>,
-}
-
-object!(Executable, CUgraphExec, INVALID_VALUE);
+use crate::core::error::{GRAPH_EXEC_UPDATE_FAILURE, Result, valid};
+use crate::core::launch::check_one_device;
+use crate::core::{Gpu, Operation, Stream};
 
 #[derive(Clone)]
 pub struct Plan {
     /// In the order of the graph's nodes.
     steps: Vec<Step>,
-    order: Vec<usize>,
+    schedule: Arc<Schedule>,
     objects: Vec<Reference>,
     conditions: Vec<Arc<Condition>>,
 }
 
-/// What a launch keeps alive: the program may destroy the graph while it still runs.
+/// What a launch needs to know of a plan and those within it, and to keep alive.
 #[derive(Default)]
-struct Resources {
-    allocations: Vec<Arc<memory::Owned>>,
-    objects: Vec<Reference>,
-    conditions: Vec<Arc<Condition>>,
+pub struct Summary {
+    pub steps: usize,
+    pub has_branches: bool,
+    pub has_events: bool,
+    pub memory: memory::Needs,
+    pub objects: Vec<Reference>,
+    pub conditions: Vec<Arc<Condition>>,
+    /// Those of its kernels.
+    gpus: Vec<&'static Gpu>,
+}
+
+impl Summary {
+    pub fn check_runs_in(&self, stream: &Stream) -> Result {
+        self.gpus.iter().try_for_each(|gpu| check_one_device(gpu, stream))
+    }
+
+    fn add(&mut self, operation: &Operation) {
+        match operation {
+            Operation::Launch(launch) => {
+                let gpu = launch.function.gpu();
+                if self.gpus.iter().all(|known| known.ordinal != gpu.ordinal) {
+                    self.gpus.push(gpu);
+                }
+            }
+            Operation::RecordEvent(_) | Operation::WaitEvent(_) => self.has_events = true,
+            other => self.memory.add(other),
+        }
+    }
+}
+
+/// The way to a step.
+pub struct Path {
+    /// For each plan around it: the step that leads further in, and which of that step's plans.
+    through: Vec<(usize, usize)>,
+    step: usize,
 }
 
 #[derive(Clone)]
@@ -64,87 +80,80 @@ pub enum Work {
 /// Why one plan cannot stand in for another, and at which of its nodes.
 pub type Mismatch = (CUgraphExecUpdateResult, CUgraphNode);
 
-impl Executable {
-    pub fn create(graph: &Graph, flags: u64) -> Result<Arc<Executable>> {
-        let has_another = Executable::get(graph.contents.lock().executable).is_ok();
-        ensure(!(has_another && graph.owns_addresses()), NOT_SUPPORTED)?;
-        let (plan, last_launch) = (Mutex::new(Plan::new(graph)?), Mutex::new(None));
-        let made = Executable::register(|handle| Executable { handle, flags, plan, last_launch });
-        graph.contents.lock().executable = made.handle;
-        Ok(made)
-    }
-
-    pub fn launch(&self, stream: &Stream) -> Result {
-        let (plan, mut last) = (self.plan.lock(), self.last_launch.lock());
-        let mut held = Resources::default();
-        plan.gather(&mut held);
-        let frees_first = self.flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH.0);
-        valid(frees_first != 0 || !held.allocations.iter().any(|it| it.is_live()))?;
-
-        stream.join_implicitly()?;
-        if let Some((_, end)) = last.take().filter(|(earlier, _)| *earlier != stream.id) {
-            stream.wait_for(end)?;
-        }
-        let submitted = (held.conditions.iter())
-            .try_for_each(|condition| condition.start_launch(stream))
-            .and_then(|()| plan.run(stream));
-        if held.allocations.len() + held.objects.len() + held.conditions.len() > 0 {
-            stream.then(move || drop(held))?;
-        }
-        submitted?;
-        *last = Some((stream.id, stream.mark(false)?));
-        Ok(())
-    }
-}
-
 impl Plan {
     /// Fails if the graph has a cycle, or a condition that no node uses.
     pub fn new(graph: &Graph) -> Result<Plan> {
         let contents = graph.contents.lock();
         valid(contents.conditions.iter().all(|condition| condition.has_node()))?;
-        let mut steps = Vec::new();
-        for node in &contents.nodes {
+        let topology = &contents.topology;
+        let place: FxHashMap<_, _> = topology.nodes().map(|node| node.handle.0).zip(0..).collect();
+        let mut steps = Vec::with_capacity(place.len());
+        for node in topology.nodes() {
             let work = Work::new(node.operation.lock().clone())?;
             steps.push(Step { node: node.handle, after: Vec::new(), enabled: true, work });
         }
-        let place: FxHashMap<_, _> = steps.iter().map(|step| step.node.0).zip(0..).collect();
-        for edge in &contents.edges {
+        for edge in topology.edges() {
             steps[place[&edge.to.0]].after.push(place[&edge.from.0]);
         }
         steps.iter_mut().for_each(|step| step.after.sort_unstable());
-        let (objects, conditions) = (contents.objects.clone(), contents.conditions.clone());
-        Ok(Plan { order: sort(&steps)?, steps, objects, conditions })
+        let after: Vec<_> = steps.iter().map(|step| step.after.as_slice()).collect();
+        let schedule = Arc::new(Schedule::new(&after)?);
+        let objects = contents.objects.values().cloned().collect();
+        Ok(Plan { steps, schedule, objects, conditions: contents.conditions.clone() })
     }
 
-    pub fn run(&self, stream: &Stream) -> Result {
-        let mut steps = self.order.iter().map(|&at| &self.steps[at]).filter(|step| step.enabled);
-        steps.try_for_each(|step| step.work.run(stream))
+    pub fn run(&self, site: Site) -> Result {
+        self.schedule.run(site, |at, site| match &self.steps[at] {
+            Step { enabled: true, work, .. } => work.run(site),
+            _ => Ok(()),
+        })
     }
 
     pub fn compile(&self) -> Result {
-        self.steps.iter().try_for_each(|step| match &step.work {
+        self.steps.iter().filter(|step| step.enabled).try_for_each(|step| match &step.work {
             Work::Single(Operation::Launch(launch)) => launch.code().map(drop),
             other => other.plans().iter().try_for_each(Plan::compile),
         })
     }
 
-    fn gather(&self, held: &mut Resources) {
-        held.objects.extend_from_slice(&self.objects);
-        held.conditions.extend_from_slice(&self.conditions);
-        for step in &self.steps {
+    pub fn summary(&self) -> Summary {
+        let mut summary = Summary::default();
+        self.gather(&mut summary);
+        summary
+    }
+
+    fn gather(&self, summary: &mut Summary) {
+        summary.steps += self.steps.len();
+        summary.has_branches |= !self.schedule.is_linear();
+        summary.objects.extend_from_slice(&self.objects);
+        summary.conditions.extend_from_slice(&self.conditions);
+        for step in self.steps.iter().filter(|step| step.enabled) {
             match &step.work {
-                Work::Single(Operation::Allocate(memory)) => held.allocations.push(memory.clone()),
-                other => other.plans().iter().for_each(|plan| plan.gather(held)),
+                Work::Single(operation) => summary.add(operation),
+                other => other.plans().iter().for_each(|plan| plan.gather(summary)),
             }
         }
     }
 
-    /// The step that was made from a node, here or in a child.
-    pub fn step(&mut self, node: CUgraphNode) -> Option<&mut Step> {
-        self.steps.iter_mut().find_map(|step| match step.node == node {
-            true => Some(step),
-            false => step.work.plans_mut().iter_mut().find_map(|plan| plan.step(node)),
-        })
+    /// The way to each node's step, here or in a child.
+    pub fn paths(&self) -> FxHashMap<usize, Path> {
+        let (mut paths, mut pending) = (FxHashMap::default(), vec![(self, Vec::new())]);
+        while let Some((plan, through)) = pending.pop() {
+            for (step, Step { node, work, .. }) in plan.steps.iter().enumerate() {
+                let further = |(which, plan)| (plan, [&through[..], &[(step, which)]].concat());
+                pending.extend(work.plans().iter().enumerate().map(further));
+                paths.insert(node.0, Path { through: through.clone(), step });
+            }
+        }
+        paths
+    }
+
+    pub fn step(&mut self, path: &Path) -> &mut Step {
+        let mut plan = self;
+        for &(step, which) in &path.through {
+            plan = &mut plan.steps[step].work.plans_mut()[which];
+        }
+        &mut plan.steps[path.step]
     }
 
     /// Takes over the operations of a plan of the same shape.
@@ -202,11 +211,13 @@ impl Work {
         }
     }
 
-    pub fn run(&self, stream: &Stream) -> Result {
+    pub fn run(&self, site: Site) -> Result {
         match self {
-            Work::Single(operation) => operation.clone().run(stream),
-            Work::Child(plan) => plan.run(stream),
-            Work::Conditional(choice, bodies) => choice.run(bodies, stream),
+            // The launch as a whole has seen to them.
+            Work::Single(Operation::Allocate(_) | Operation::Free(_)) => Ok(()),
+            Work::Single(operation) => operation.clone().run(site.stream),
+            Work::Child(plan) => plan.run(site),
+            Work::Conditional(choice, bodies) => choice.run(bodies, site),
         }
     }
 
@@ -248,27 +259,4 @@ impl Step {
         }
         Ok(())
     }
-}
-
-/// Of the steps that are ready, takes the one that was added first, as a stream would have.
-fn sort(steps: &[Step]) -> Result<Vec<usize>> {
-    let mut waiting: Vec<_> = steps.iter().map(|step| step.after.len()).collect();
-    let mut followers = vec![Vec::new(); steps.len()];
-    for (at, step) in steps.iter().enumerate() {
-        step.after.iter().for_each(|&before| followers[before].push(at));
-    }
-    let mut ready: BinaryHeap<_> =
-        (0..steps.len()).filter(|&at| waiting[at] == 0).map(Reverse).collect();
-    let mut order = Vec::new();
-    while let Some(Reverse(at)) = ready.pop() {
-        order.push(at);
-        for &follower in &followers[at] {
-            waiting[follower] -= 1;
-            if waiting[follower] == 0 {
-                ready.push(Reverse(follower));
-            }
-        }
-    }
-    valid(order.len() == steps.len())?;
-    Ok(order)
 }

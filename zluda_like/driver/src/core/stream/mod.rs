@@ -16,8 +16,11 @@ use parking_lot::Mutex;
 
 use super::error::{INVALID_HANDLE, Result, STREAM_CAPTURE_UNSUPPORTED};
 use super::graph::capture::{self, Position};
+use super::graph::lanes::Lanes;
 use super::handles::{Object, object, unique_id};
 use super::memory::Memory;
+use super::pool::vacancies::Point;
+use super::pool::{Free, Frees};
 use super::{Context, Operation, thread};
 
 pub use list::Streams;
@@ -32,6 +35,8 @@ pub struct Stream {
     pub flags: u32,
     pub hints: Mutex<Hints>,
     pub capture: Mutex<Option<Position>>,
+    pub lanes: Lanes,
+    pub frees: Mutex<Frees>,
     queue: Box<dyn Queue>,
     grid_workspace: OnceCell<Memory>,
     /// The thread whose default stream this is.
@@ -72,6 +77,11 @@ impl Stream {
         Ok(stream)
     }
 
+    /// One of another stream's [`Lanes`]. The program and the context know only that one.
+    pub fn hidden(context: &Arc<Context>) -> Result<Arc<Stream>> {
+        Stream::new(context, CUstream::default(), CU_STREAM_NON_BLOCKING.0).map(Arc::new)
+    }
+
     fn new(context: &Arc<Context>, handle: CUstream, flags: u32) -> Result<Stream> {
         let queue = context.streams.create_queue()?;
         let stream = Stream {
@@ -82,6 +92,8 @@ impl Stream {
             hints: Mutex::default(),
             queue,
             capture: Mutex::new(None),
+            lanes: Lanes::default(),
+            frees: Mutex::default(),
             grid_workspace: OnceCell::new(),
             thread: (handle == CU_STREAM_PER_THREAD).then(thread::id),
             submitted: AtomicU64::new(0),
@@ -191,7 +203,9 @@ impl Stream {
     fn follow(&self, other: &Stream, seen: &AtomicU64) -> Result {
         let submitted = other.submitted.load(Acquire);
         if seen.load(Acquire) < submitted {
+            let frees = other.frees.lock().clone();
             other.end()?.map_or(Ok(()), |end| self.wait_for(end))?;
+            self.frees.lock().merge(&frees);
             seen.fetch_max(submitted, Release);
         }
         Ok(())
@@ -238,6 +252,22 @@ impl Stream {
         })
     }
 
+    /// Like [`Stream::then`], for our own work that later work cannot do without.
+    pub fn then_or_fail(&self, function: impl FnOnce() -> Result + Send + 'static) -> Result {
+        let context = self.context.clone();
+        self.then(move || function().unwrap_or_else(|error| context.fail(error)))
+    }
+
+    /// The point at which memory that is freed now falls idle. It counts as work, so that the
+    /// streams that follow this one learn of it.
+    pub fn mark_free(&self) -> Result<Free> {
+        let point = Point { lane: self.id, position: unique_id() };
+        let free = Free { point, marker: self.mark(false)? };
+        self.frees.lock().add(&free);
+        self.submitted.fetch_add(1, Release);
+        Ok(free)
+    }
+
     pub fn mark(&self, timed: bool) -> Result<Marker> {
         self.context.observe(self.queue.signal(timed))
     }
@@ -265,7 +295,8 @@ impl Stream {
 
     /// Waits for the queue alone.
     pub fn wait(&self) -> Result {
-        self.context.observe(self.queue.synchronize())
+        // After a failure the queue has dropped its waits for the lanes, which may still use memory.
+        self.context.observe(self.queue.synchronize()).inspect_err(|_| self.lanes.wait())
     }
 
     pub fn synchronize(&self) -> Result {
