@@ -53,7 +53,7 @@ TEST(after_a_fault_callbacks_are_told_and_host_functions_dropped) {
 }
 
 TEST(a_fault_ends_what_waits_in_other_streams) {
-    CUfunction trap = kernel("trap");
+    CUfunction trap = kernel("trap"), await_flag = kernel("await_flag");
     CUstream gated = new_stream(CU_STREAM_NON_BLOCKING), follower = new_stream(CU_STREAM_NON_BLOCKING);
     CUstream spinning = new_stream(CU_STREAM_NON_BLOCKING), failing = new_stream(CU_STREAM_NON_BLOCKING);
     CUevent event = new_event();
@@ -63,7 +63,7 @@ TEST(a_fault_ends_what_waits_in_other_streams) {
     Gate never_opened(gated);
     OK(cuEventRecord(event, gated));
     OK(cuStreamWaitEvent(follower, event, 0));
-    OK(launch(kernel("await_flag"), {}, spinning, flags));
+    OK(launch(await_flag, {}, spinning, flags));
     for (CUstream stream : {gated, follower, spinning}) OK(append((CUdeviceptr)number, 1, stream));
     while (!flags[0]) usleep(1000);
     OK(launch(trap, {}, failing));
