@@ -117,7 +117,7 @@ pub fn build(kernel: &mut Kernel, region: &Region) {
         machine.cut_edges_into(function, region, block);
     }
     for block in inside() {
-        machine.cut_at_waits(function, block, region.scattered.contains(block));
+        machine.cut_at_waits(function, region, block);
     }
     machine.close_loop(kernel, region.barriers_stay);
 }
@@ -170,25 +170,27 @@ impl Machine {
     /// The ways into the loop, and the back edges of polling loops, lead through resume points.
     fn cut_edges_into(&mut self, function: &mut Function, region: &Region, block: Block) {
         for &from in region.cfg.predecessors(block) {
-            let inside = region.resumable.contains(from);
             let turns = region.polls.turns_on_edge(from, block);
-            let polls = turns != Turns::Never;
-            if inside && !polls {
+            if region.resumable.contains(from) && turns == Turns::Never {
                 continue;
             }
-            self.has_polls |= polls;
             let mut terminator = function.blocks[from].terminator.clone();
             for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == block) {
-                let state = if polls { State::Polling } else { State::Ready };
-                let (pause, resume) = self.wait(function, inside, state);
-                Builder::new(function, resume).jump(edge.clone());
-                *edge = match turns {
-                    Turns::NowAndThen => self.now_and_then(function, pause, edge.clone()).into(),
-                    Turns::EachRound | Turns::Never => pause.into(),
-                };
+                *edge = self.take_turns(function, turns, edge.clone()).into();
             }
             function.blocks[from].terminator = terminator;
         }
+    }
+
+    /// A block that leads to the edge by way of the scheduler. With no turns to take, it is the
+    /// thread's way into the machine.
+    fn take_turns(&mut self, function: &mut Function, turns: Turns, edge: Edge) -> Block {
+        let polls = turns != Turns::Never;
+        self.has_polls |= polls;
+        let state = if polls { State::Polling } else { State::Ready };
+        let (pause, resume) = self.wait(function, polls, state);
+        Builder::new(function, resume).jump(edge.clone());
+        if turns == Turns::NowAndThen { self.now_and_then(function, pause, edge) } else { pause }
     }
 
     /// A block that mostly takes the edge, and sometimes leads to `pause`.
@@ -204,7 +206,8 @@ impl Machine {
         block
     }
 
-    fn cut_at_waits(&mut self, function: &mut Function, block: Block, scattered: bool) {
+    fn cut_at_waits(&mut self, function: &mut Function, region: &Region, block: Block) {
+        let scattered = region.scattered.contains(block);
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let terminator = std::mem::take(&mut function.blocks[block].terminator);
         let mut builder = Builder::new(function, block);
@@ -212,6 +215,14 @@ impl Machine {
         let mut together = Vec::new();
         for inst in insts {
             builder.line = inst.line;
+            let turns = region.polls.turns_before(&inst);
+            if turns != Turns::Never {
+                let rest = builder.add_block();
+                let detour = self.take_turns(builder.function, turns, rest.into());
+                builder.jump(detour);
+                builder.block = rest;
+                together.clear();
+            }
             if is_barrier(inst.op) {
                 self.wait_at_barrier(&mut builder, inst);
             } else if is_meeting(&inst) && !together.contains(&inst.args[0]) {

@@ -10,6 +10,7 @@ mod progress;
 
 use anywarp_ir::{AtomicOp, Block, Builder, Function, Inst, Op, Order, Scope, Space, Value};
 use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_barrier_block;
 use causes::Memory;
@@ -17,15 +18,19 @@ use cycle::{Facts, Loop};
 
 pub struct Polls {
     loops: SecondaryMap<Block, Option<Poll>>,
+    /// For the results of [`Poll::attempt`]s.
+    attempts: FxHashMap<Value, Turns>,
 }
 
 #[derive(Clone)]
-pub struct Poll {
+struct Poll {
     /// Where the threads may be that it waits for.
     scope: Scope,
-    pub turns: Turns,
+    turns: Turns,
     /// In order.
     latches: Vec<Block>,
+    /// The read before which a thread gives way, if it must not do so on the back edges.
+    attempt: Option<Value>,
 }
 
 /// How often a thread in the loop must let the others of its block run.
@@ -42,9 +47,11 @@ impl Polls {
     /// The function's cycles are natural loops, and its barriers have blocks of their own.
     pub fn new(function: &Function) -> Polls {
         let facts = Facts::new(function);
-        let mut loops = SecondaryMap::new();
+        let mut loops = SecondaryMap::<Block, Option<Poll>>::new();
         facts.each_loop(|cycle| loops[cycle.header] = cycle.poll());
-        Polls { loops }
+        let polls = loops.values().flatten();
+        let attempts = polls.filter_map(|poll| Some((poll.attempt?, poll.turns))).collect();
+        Polls { loops, attempts }
     }
 
     /// Whether a thread may wait for another block, another kernel or the host.
@@ -58,8 +65,13 @@ impl Polls {
     }
 
     pub fn turns_on_edge(&self, from: Block, to: Block) -> Turns {
-        let poll = self.loops[to].as_ref().filter(|poll| poll.latches.binary_search(&from).is_ok());
-        poll.map_or(Turns::Never, |poll| poll.turns)
+        let is_cut =
+            |poll: &&Poll| poll.attempt.is_none() && poll.latches.binary_search(&from).is_ok();
+        self.loops[to].as_ref().filter(is_cut).map_or(Turns::Never, |poll| poll.turns)
+    }
+
+    pub fn turns_before(&self, inst: &Inst) -> Turns {
+        inst.results.first().and_then(|it| self.attempts.get(it)).copied().unwrap_or(Turns::Never)
     }
 
     /// Ends each round with an [`Op::Yield`], in the loops that no machine will do that for.
@@ -87,49 +99,66 @@ impl Loop<'_> {
         if self.only_retries() {
             return None;
         }
-        let (scope, turns) = self.wait()?;
+        let (scope, turns, polled) = self.wait()?;
         let meets_the_block = |&block: &Block| {
             is_barrier_block(self.facts.function, block) && self.always_runs(block)
         };
         let turns = if self.body.iter().any(meets_the_block) { Turns::Never } else { turns };
-        Some(Poll { scope, turns, latches: self.latches.clone() })
+        Some(Poll {
+            scope,
+            turns,
+            latches: self.latches.clone(),
+            attempt: self.late_attempt(&polled),
+        })
     }
 
-    fn wait(&self) -> Option<(Scope, Turns)> {
+    /// The first polled read of a round, if an atomic write comes before it. Compilers rotate a
+    /// loop so that it starts by undoing the failed attempt, and a thread that gave way before that
+    /// would make the others' attempts fail, for ever.
+    fn late_attempt(&self, polled: &[&Inst]) -> Option<Value> {
+        let polled: FxHashSet<Value> = polled.iter().map(|inst| inst.results[0]).collect();
+        let is_polled = |inst: &Inst| inst.results.first().is_some_and(|it| polled.contains(it));
+        let writes =
+            |inst: &Inst| matches!(inst.op, Op::Store(it) | Op::Atomic(_, it) if it.is_atomic());
+        let mut rest = self.insts().skip_while(|(_, inst)| !is_polled(inst) && !writes(inst));
+        rest.next().filter(|(_, first)| !is_polled(first))?;
+        let (block, attempt) = rest.find(|(_, inst)| is_polled(inst))?;
+        let runs_once =
+            self.always_runs(block) && self.facts.loops.innermost(block) == Some(self.header);
+        runs_once.then_some(attempt.results[0])
+    }
+
+    /// Also gives the reads of other threads' work that the loop's end depends on.
+    fn wait(&self) -> Option<(Scope, Turns, Vec<&Inst>)> {
         let direct = self.causes_of_exit(Memory::Ignored, &[]);
         let causes = match self.insts().any(|(_, inst)| sees_others(inst)) {
             true => self.causes_of_exit(Memory::Followed, &self.counted()),
             false => direct.clone(),
         };
         let causes = || causes.iter().filter_map(|&value| self.facts.definitions.inst(value));
-
-        let acquires = self.insts().any(|(_, inst)| acquires(inst));
-        let polled = |inst: &Inst| match inst.op {
-            Op::Load(access) | Op::Atomic(_, access)
-                if matches!(access.space, Space::Global | Space::Shared) =>
-            {
-                let is_reread = acquires && access.order == Order::Weak;
-                (access.is_atomic() || is_reread).then_some(access.space)
-            }
-            _ => None,
-        };
         let reads_clock = causes().any(|inst| inst.op == Op::Clock);
-        if causes().any(|inst| polled(inst).is_some()) {
-            let spins = |inst: &Inst| {
-                polled(inst).is_some()
-                    && !matches!(inst.op, Op::Atomic(AtomicOp::Add | AtomicOp::Increment, _))
-                    && self.is_steady(inst.args[0])
-            };
-            let is_global = causes().any(|inst| polled(inst) == Some(Space::Global));
-            let scope = if is_global || reads_clock { Scope::System } else { Scope::Block };
-            Some((scope, if causes().any(spins) { Turns::EachRound } else { Turns::NowAndThen }))
-        } else if reads_clock {
-            Some((Scope::System, Turns::Never))
-        } else {
+        let acquires = self.insts().any(|(_, inst)| acquires(inst));
+        let polls = |inst: &Inst, space| {
+            matches!(inst.op, Op::Load(access) | Op::Atomic(_, access) if access.space == space
+                && (access.is_atomic() || acquires && access.order == Order::Weak))
+        };
+        let polled: Vec<_> = causes()
+            .filter(|inst| polls(inst, Space::Global) || polls(inst, Space::Shared))
+            .collect();
+        if polled.is_empty() {
             // It is endless, or spins on a plain read. That is a race, but one that works on a GPU.
             let is_stuck = !direct.iter().any(|&value| self.evolves(value));
-            is_stuck.then_some((Scope::System, Turns::NowAndThen))
+            let turns = if reads_clock { Turns::Never } else { Turns::NowAndThen };
+            return (reads_clock || is_stuck).then_some((Scope::System, turns, polled));
         }
+
+        let spins = polled.iter().any(|inst| {
+            !matches!(inst.op, Op::Atomic(AtomicOp::Add | AtomicOp::Increment, _))
+                && self.is_steady(inst.args[0])
+        });
+        let is_global = reads_clock || polled.iter().any(|inst| polls(inst, Space::Global));
+        let scope = if is_global { Scope::System } else { Scope::Block };
+        Some((scope, if spins { Turns::EachRound } else { Turns::NowAndThen }, polled))
     }
 
     /// Whether the loop itself may make the value differ from round to round.
