@@ -34,24 +34,8 @@ pub struct KernelInfo {
     pub uses_runtime: bool,
     /// Whether `printf` is among those.
     pub prints: bool,
-    /// Whether it reads what [`KernelInfo::append_launch_identity`] adds to its parameters.
-    pub uses_launch_identity: bool,
-}
-
-impl KernelInfo {
-    /// Where the grid's workspace and then its number stand among the parameters.
-    pub(crate) fn launch_identity_offset(&self) -> u32 {
-        self.parameter_bytes.next_multiple_of(8)
-    }
-
-    /// Completes the parameters of a kernel that `uses_launch_identity`.
-    ///
-    /// `workspace` is zero, or for a cooperative launch the address of 8 zeroed bytes that no other
-    /// running launch uses. `grid_id` counts the context's launches.
-    pub fn append_launch_identity(&self, parameters: &mut Vec<u8>, workspace: u64, grid_id: u64) {
-        parameters.resize(self.launch_identity_offset() as usize, 0);
-        parameters.extend([workspace, grid_id].map(u64::to_le_bytes).as_flattened());
-    }
+    /// Whether it reads [`HiddenParameters`](crate::hidden::HiddenParameters).
+    pub has_hidden_parameters: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

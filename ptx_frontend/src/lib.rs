@@ -4,6 +4,7 @@
 
 pub mod container;
 mod error;
+pub mod hidden;
 pub mod index;
 mod link;
 mod lower;

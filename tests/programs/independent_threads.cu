@@ -55,18 +55,39 @@ __global__ void queue_lock(unsigned* words, int* out) {
     out[threadIdx.x] = *sum;
 }
 
-enum Read { VOLATILE, ADDING_ZERO, IN_A_CALL };
+struct Semaphore {
+    unsigned* users;
+    int capacity;
+};
+
+// The compiler cannot tell that the counter that is raised is the one that is lowered.
+__global__ void semaphore(unsigned* words, int* out) {
+    auto gate = (Semaphore*)(words + 2);
+    if (threadIdx.x == 0) *gate = {words, 4};
+    __syncthreads();
+    while ((int)atomicAdd(gate->users, 1) >= gate->capacity) atomicSub(gate->users, 1);
+    out[threadIdx.x] = atomicAdd(&words[1], 1) < gate->capacity;
+    __threadfence();
+    atomicSub(&words[1], 1);
+    __threadfence();
+    atomicSub(gate->users, 1);
+}
+
+enum Read { VOLATILE, ADDING_ZERO, IN_A_CALL, THROUGH_MEMORY };
 
 __device__ __noinline__ unsigned peek(volatile unsigned* word) { return *word; }
+__device__ __noinline__ void copy(volatile unsigned* word, int* to) { *to = *word; }
 
 // A running total passes from the last thread to the first.
 template <Read how>
 __global__ void relay(unsigned* words, int* out) {
     unsigned me = threadIdx.x, got = me == THREADS - 1;
     while (!got) {
+        if (how == THROUGH_MEMORY) copy(&words[me], &out[me]);
         got = how == VOLATILE      ? *(volatile unsigned*)&words[me]
               : how == ADDING_ZERO ? atomicAdd(&words[me], 0)
-                                   : peek(&words[me]);
+              : how == IN_A_CALL   ? peek(&words[me])
+                                   : out[me];
     }
     if (me) atomicExch(&words[me - 1], got + me);
     out[me] = got;
@@ -170,6 +191,8 @@ int main() {
     EXPECT_OF(relay<VOLATILE>, 1 + SUM - me * (me + 1) / 2);
     EXPECT_OF(relay<ADDING_ZERO>, 1 + SUM - me * (me + 1) / 2);
     EXPECT_OF(relay<IN_A_CALL>, 1 + SUM - me * (me + 1) / 2);
+    EXPECT_OF(relay<THROUGH_MEMORY>, 1 + SUM - me * (me + 1) / 2);
+    EXPECT_OF(semaphore, 1);
     EXPECT_OF(ping_pong, me % 2 * 55 * me);
     EXPECT_OF(meet_from_two_branches, met(me));
     EXPECT_OF(barrier_in_ragged_loops, 10 * (THREADS - 1 - me) + (THREADS - 1 - me) % 4);

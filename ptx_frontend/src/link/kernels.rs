@@ -45,7 +45,7 @@ pub fn add_reached(
         let is_missing = match &symbol.kind {
             SymbolKind::Function { body: Some(body), .. } => {
                 info.local_bytes = info.local_bytes.saturating_add(body.needs.local_bytes);
-                info.uses_launch_identity |= body.needs.launch_identity;
+                info.has_hidden_parameters |= body.needs.hidden_parameters;
                 info.prints |= symbol.name == runtime_area::PRINT_ROUTINE;
                 false
             }

@@ -8,8 +8,11 @@ use smallvec::SmallVec;
 
 use super::arithmetic::HalfProducts;
 use super::scope::{Binding, Names, Register, Scopes};
-use super::{Refusal, Result};
-use crate::ir::{Builder, FunctionId, Slot, Terminator, Type, Value, Variable};
+use super::{Refusal, Result, residency};
+use crate::hidden::Field;
+use crate::ir::{
+    Access, Builder, FunctionId, Order, Slot, Space, Terminator, Type, Value, Variable,
+};
 use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable};
 use crate::syntax::Operand;
 
@@ -66,8 +69,10 @@ pub struct Placement {
     pub kernel: String,
     pub shared: SharedLayout,
     pub uses_group_scratch: bool,
-    /// See [`KernelInfo::append_launch_identity`](crate::index::KernelInfo::append_launch_identity).
-    pub launch_identity: u32,
+    /// Whether it reads `%smid` or `%warpid`.
+    pub books_slots: bool,
+    /// The offset of the [`HiddenParameters`](crate::hidden::HiddenParameters).
+    pub hidden_parameters: u32,
     /// The functions that have been called so far.
     pub functions: PrimaryMap<FunctionId, Callee>,
     pub ids: FxHashMap<Callee, FunctionId>,
@@ -83,8 +88,23 @@ impl Placement {
         start..start + 288
     }
 
+    /// Likewise for the block's place on a multiprocessor.
+    pub fn residency(&self) -> Range<u32> {
+        let start = self.group_scratch().end;
+        start..start + residency::SHARED_BYTES
+    }
+
     pub fn shared_bytes(&self) -> u32 {
-        if self.uses_group_scratch { self.group_scratch().end } else { self.shared.bytes }
+        match (self.books_slots, self.uses_group_scratch) {
+            (true, _) => self.residency().end,
+            (false, true) => self.group_scratch().end,
+            (false, false) => self.shared.bytes,
+        }
+    }
+
+    pub fn hidden(&self, b: &mut Builder, field: Field) -> Value {
+        let address = b.constant(Type::B32, (self.hidden_parameters + field.offset).into());
+        b.load(Access { order: Order::Invariant, ..Access::weak(Space::Param) }, address, field.ty)
     }
 
     pub fn function_id(&mut self, callee: Callee) -> FunctionId {

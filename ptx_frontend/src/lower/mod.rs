@@ -21,6 +21,7 @@ mod matrix;
 mod mbarrier;
 mod memory;
 mod moves;
+mod residency;
 mod special_registers;
 mod texture;
 mod warp;
@@ -34,6 +35,7 @@ pub(crate) use scope::Names;
 pub(crate) use survey::Survey;
 
 use crate::error::{Refusal, Result};
+use crate::hidden::HiddenParameters;
 use crate::index::ModuleIndex;
 use crate::ir::{Function, Program};
 use crate::ptx_type::PtxType;
@@ -53,7 +55,7 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
     let mut placement = Placement {
         kernel: kernel.to_owned(),
         shared: SharedLayout::of(symbols, &symbols.reach(symbol)),
-        launch_identity: info.launch_identity_offset(),
+        hidden_parameters: HiddenParameters::offset(info.parameter_bytes),
         ..Placement::default()
     };
     let entry = placement.function_id(Callee::Function(symbol));
@@ -64,14 +66,18 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
             Callee::AnyOf(targets) => dispatcher::build(&targets, symbols, &mut placement)?,
         });
     }
-    let hidden_end = placement.launch_identity + 16;
-    Ok(Program {
+    let hidden_end = placement.hidden_parameters + HiddenParameters::BYTES;
+    let mut program = Program {
         functions,
         entry,
-        parameter_bytes: if info.uses_launch_identity { hidden_end } else { info.parameter_bytes },
+        parameter_bytes: if info.has_hidden_parameters { hidden_end } else { info.parameter_bytes },
         shared_bytes: placement.shared_bytes(),
         dynamic_shared_align: placement.shared.dynamic_align,
-    })
+    };
+    if placement.books_slots {
+        residency::wrap(&mut program, &placement);
+    }
+    Ok(program)
 }
 
 fn lower_function(

@@ -1,8 +1,9 @@
 //! The predefined registers: `%tid`, `%clock` and their kin. A cluster is always one block.
 
 use super::operands::place_of_component;
-use super::{Context, Refusal, Result};
-use crate::ir::{Access, Axis, Builder, Op, Order, Space, Special, Type, Value, WARP_SIZE};
+use super::{Context, Placement, Refusal, Result, residency};
+use crate::hidden::Field;
+use crate::ir::{Axis, Builder, Op, Special, Type, Value};
 
 #[derive(Clone, Copy)]
 pub enum SpecialRegister {
@@ -11,11 +12,9 @@ pub enum SpecialRegister {
     Extent(u64),
     Vector(fn(Axis) -> Special),
     Computed(fn(&mut Context) -> Value),
-    /// Bytes of what the driver appends to the kernel's parameters.
-    LaunchIdentity {
-        offset: u32,
-        ty: Type,
-    },
+    Hidden(Field),
+    /// Computed from the slots that the block has booked.
+    Booked(fn(&mut Builder, &mut Placement) -> Value),
     Refused(&'static str),
 }
 
@@ -31,15 +30,11 @@ pub fn find(name: &str) -> Option<SpecialRegister> {
         "cluster_nctaid" => Extent(1),
         "cluster_ctarank" | "is_explicit_cluster" | "current_graph_exec" => Constant(0),
         "cluster_nctarank" => Constant(1),
-        // PTX lets a thread move between multiprocessors, so none can rely on having one to itself.
-        "smid" => Constant(0),
-        "nsmid" => Constant(1),
-        "nwarpid" => Constant(48),
+        "smid" => Booked(residency::multiprocessor),
+        "warpid" => Booked(residency::warp_slot),
+        "nsmid" => Hidden(Field::MULTIPROCESSORS),
+        "nwarpid" => Hidden(Field::WARP_SLOTS),
         "laneid" => Computed(|cx| cx.b.lane()),
-        "warpid" => Computed(|cx| {
-            let thread = cx.b.special(Special::ThreadIndex);
-            cx.b.shr_u(thread, WARP_SIZE.ilog2())
-        }),
         "lanemask_eq" => Computed(|cx| lane_mask(&mut cx.b, 1)),
         "lanemask_ge" => Computed(|cx| lane_mask(&mut cx.b, !0)),
         "lanemask_gt" => Computed(|cx| lane_mask(&mut cx.b, !1)),
@@ -55,9 +50,9 @@ pub fn find(name: &str) -> Option<SpecialRegister> {
         "aggr_smem_size" => Computed(shared_bytes),
         "total_smem_size" => Computed(total_shared_bytes),
         // Cooperative groups find the grid's barrier through these two.
-        "envreg1" => LaunchIdentity { offset: 4, ty: Type::B32 },
-        "envreg2" => LaunchIdentity { offset: 0, ty: Type::B32 },
-        "gridid" => LaunchIdentity { offset: 8, ty: Type::B64 },
+        "envreg1" => Hidden(Field::WORKSPACE_HIGH),
+        "envreg2" => Hidden(Field::WORKSPACE_LOW),
+        "gridid" => Hidden(Field::GRID_ID),
         "reserved_smem_offset_1" => Computed(|cx| {
             cx.placement.uses_group_scratch = true;
             cx.b.constant(Type::B32, cx.placement.group_scratch().start.into())
@@ -72,8 +67,8 @@ pub fn find(name: &str) -> Option<SpecialRegister> {
 }
 
 impl SpecialRegister {
-    pub fn reads_launch_identity(self) -> bool {
-        matches!(self, SpecialRegister::LaunchIdentity { .. })
+    pub fn reads_hidden_parameters(self) -> bool {
+        matches!(self, SpecialRegister::Hidden(_) | SpecialRegister::Booked(_))
     }
 }
 
@@ -90,10 +85,8 @@ pub fn read(cx: &mut Context, name: &str, component: Option<&str>) -> Result<Val
         (SpecialRegister::Extent(bits), _, Some(_))
         | (SpecialRegister::Constant(bits), None, _) => cx.b.constant(Type::B32, bits),
         (SpecialRegister::Computed(compute), None, _) => compute(cx),
-        (SpecialRegister::LaunchIdentity { offset, ty }, None, _) => {
-            let address = cx.b.constant(Type::B32, (cx.placement.launch_identity + offset).into());
-            cx.b.load(Access { order: Order::Invariant, ..Access::weak(Space::Param) }, address, ty)
-        }
+        (SpecialRegister::Hidden(field), None, _) => cx.placement.hidden(&mut cx.b, field),
+        (SpecialRegister::Booked(compute), None, _) => compute(&mut cx.b, cx.placement),
         (SpecialRegister::Refused(reason), ..) => return Err(Refusal::unsupported(reason)),
         _ => return Err(Refusal::malformed(format!("{name} does not name one element"))),
     })

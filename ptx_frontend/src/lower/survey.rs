@@ -97,7 +97,7 @@ impl Survey {
             let special = special_registers::find(name);
             let special =
                 special.ok_or_else(|| Refusal::malformed(format!("{name} is not declared")))?;
-            self.needs.launch_identity |= special.reads_launch_identity();
+            self.needs.hidden_parameters |= special.reads_hidden_parameters();
             name.hash(form);
             return Ok(());
         };

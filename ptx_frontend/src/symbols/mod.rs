@@ -78,7 +78,7 @@ pub struct Needs {
     /// The symbols that its instructions name, in ascending order.
     pub symbols: Vec<SymbolId>,
     pub calls_indirectly: bool,
-    pub launch_identity: bool,
+    pub hidden_parameters: bool,
     pub local_bytes: u32,
 }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use anywarp_interpreter::{self as interpreter, Buffer};
+use ptx_frontend::hidden::HiddenParameters;
 use ptx_frontend::ir::{BlockShape, Segment};
 use ptx_frontend::{check, lower};
 
@@ -40,7 +41,23 @@ impl Device for Interpreter {
         }
         let mut parameters = ADDRESS.to_le_bytes().to_vec();
         parameters.extend(launch.arguments.iter().flat_map(|argument| argument.to_le_bytes()));
-        // Zeros stand for what the driver appends: the launch's number and its workspace.
+        let table = ADDRESS - (1 << 32);
+        buffers.push(Buffer {
+            address: table,
+            bytes: vec![0; HiddenParameters::table_bytes(1) as usize],
+        });
+        let kernel = index.kernels.iter().find(|kernel| kernel.name == launch.kernel);
+        if let Some(kernel) = kernel.filter(|kernel| kernel.has_hidden_parameters) {
+            let hidden = HiddenParameters {
+                workspace: 0,
+                grid_id: 0,
+                residency_table: table,
+                multiprocessors: 1,
+                warp_slots: 32,
+                resident_blocks: 1,
+            };
+            hidden.append(kernel.parameter_bytes, &mut parameters);
+        }
         parameters.resize(parameters.len().max(program.parameter_bytes as usize), 0);
         let launch = interpreter::Launch {
             grid: launch.grid,

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
+use anywarp_device::{Address, MemoryKind};
 use cuda_driver_sys::*;
 use parking_lot::{Mutex, RwLock};
+use ptx_frontend::hidden::HiddenParameters;
 use rustc_hash::FxHashMap;
 
 use super::array::{Array, Mipmap};
 use super::error::{CONTEXT_IS_DESTROYED, Error, INVALID_CONTEXT, Result, ensure};
 use super::handles::{Object, object, unique_id};
 use super::kernel_output::KernelOutput;
+use super::memory::Memory;
 use super::stream::{Marker, Streams};
 use super::texture::{Reference, Texture};
 use super::{Event, Function, Gpu, Module, Stream, memory, pool, process, thread, virtual_memory};
@@ -30,6 +33,7 @@ pub struct Context {
     pub storage: RwLock<FxHashMap<usize, Stored>>,
     /// How many retains or attachments are outstanding.
     pub users: Mutex<u32>,
+    residency_table: Mutex<Option<Memory>>,
     active: AtomicBool,
     failed: AtomicBool,
     failure: Mutex<Option<Error>>,
@@ -84,6 +88,7 @@ impl Context {
             streams: Streams::new(gpu),
             output: KernelOutput::default(),
             options: Mutex::new(Options::new(flags)),
+            residency_table: Mutex::default(),
             library_modules: Mutex::default(),
             kernel_functions: RwLock::default(),
             storage: RwLock::default(),
@@ -180,6 +185,19 @@ impl Context {
         self.ends().inspect_err(|_| _ = self.synchronize())
     }
 
+    /// Where kernels that read `%smid` or `%warpid` book them.
+    pub fn residency_table(&self) -> Result<Address> {
+        let mut table = self.residency_table.lock();
+        if let Some(memory) = &*table {
+            return Ok(memory.address);
+        }
+        let bytes = HiddenParameters::table_bytes(self.gpu.info().multiprocessors);
+        let memory = Memory::new(self.gpu, bytes, MemoryKind::Device)?;
+        // SAFETY: the memory is new, and that long.
+        unsafe { self.gpu.zero_now(memory.address, bytes) }?;
+        Ok(table.insert(memory).address)
+    }
+
     /// What falls due whenever the host has waited for the device.
     pub fn after_wait(&self) {
         self.output.flush();
@@ -243,6 +261,7 @@ impl Context {
         Mipmap::unregister_where(|mipmap| is_ours(&mipmap.levels[0].context));
         Array::unregister_where(|array| is_ours(&array.context));
         self.output.clear();
+        self.residency_table.lock().take();
         memory::free_all_of(self.handle);
         for other in Context::all() {
             other.options.lock().peers.retain(|&peer| peer != self.handle);

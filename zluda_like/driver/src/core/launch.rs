@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anywarp_device::{Command, Launch, LoadedKernel};
-use ptx_frontend::ir::Segment;
+use cuda_driver_sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR;
+use ptx_frontend::hidden::HiddenParameters;
+use ptx_frontend::ir::{Segment, WARP_SIZE};
 
 use super::attributes::{MAX_BLOCK, MAX_GRID};
 use super::error::{COOPERATIVE_LAUNCH_TOO_LARGE, Result, ensure, unsupported, valid};
@@ -56,15 +58,30 @@ impl KernelLaunch {
         kernel.library.code(self.function.gpu(), kernel.number, self.shape.block)
     }
 
+    fn hidden_parameters(&self, stream: &Stream) -> Result<HiddenParameters> {
+        let Shape { block, dynamic_shared_bytes, cooperative, .. } = self.shape;
+        let gpu = stream.context.gpu;
+        let threads = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) as u32;
+        let resident =
+            self.function.resident_blocks(block.iter().product(), dynamic_shared_bytes.into())?;
+        Ok(HiddenParameters {
+            workspace: if cooperative { stream.fresh_grid_workspace()? } else { 0 },
+            grid_id: unique_id(),
+            residency_table: stream.context.residency_table()?,
+            multiprocessors: gpu.info().multiprocessors,
+            warp_slots: threads / WARP_SIZE,
+            resident_blocks: resident.max(1),
+        })
+    }
+
     pub fn run(mut self, stream: &Stream) -> Result {
         let Shape { grid, block, dynamic_shared_bytes, cooperative } = self.shape;
         let (module, kernel) = (&self.function.module, &self.function.kernel);
         check_one_device(module.context.gpu, stream)?;
         let code = self.code()?;
         let info = kernel.info();
-        if info.uses_launch_identity {
-            let workspace = if cooperative { stream.fresh_grid_workspace()? } else { 0 };
-            info.append_launch_identity(&mut self.parameters, workspace, unique_id());
+        if info.has_hidden_parameters {
+            self.hidden_parameters(stream)?.append(info.parameter_bytes, &mut self.parameters);
         }
         let submit = |runtime_area| {
             let mut segments = module.bases;
