@@ -311,3 +311,15 @@ TEST(what_a_pool_keeps_goes_to_an_allocation_that_needs_it) {
     OK(cuStreamSynchronize(nullptr));
     OK(cuMemFree(allocate(free_bytes / 5 * 3)));
 }
+
+TEST(a_free_without_a_stream_does_not_wait) {
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUmemoryPool pool = new_pool();
+    CUdeviceptr memory = take(pool, MEBIBYTE, stream);
+    OK(cuStreamSynchronize(stream));
+    Gate gate(stream);
+    OK(cuMemFree(memory));
+    EQUAL(ASK(USED_MEM_CURRENT, pool), 0);
+    gate.open();
+    OK(cuCtxSynchronize());
+}

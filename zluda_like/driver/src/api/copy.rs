@@ -177,6 +177,10 @@ pub fn run_batch(
 ) -> Result {
     let known = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM.0..=CU_MEMCPY_SRC_ACCESS_ORDER_ANY.0;
     valid(!stream.is_legacy() && orders.iter().all(|order| known.contains(&order.0)))?;
+    let are_read_now = orders.iter().all(|&it| it == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
+    if are_read_now && !stream.is_capturing() && copies.iter().all(Copy::reads_ordinary_memory) {
+        return copies.into_iter().try_for_each(|copy| copy.run_async(stream));
+    }
     copies.into_iter().try_for_each(|copy| stream.enqueue(Operation::Copy(Box::new(copy))))?;
     match orders.contains(&CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) {
         true => stream.synchronize(),

@@ -49,11 +49,8 @@ impl Api {
     pub fn cuCtxRecordEvent(context: Arc<Context>, event: Arc<Event>) -> Result {
         ensure(event.context.handle == context.handle, INVALID_HANDLE)?;
         capture::forbid_waiting_for(&context)?;
-        let gatherer = Stream::create(&context, CU_STREAM_NON_BLOCKING.0)?;
-        let recorded = (context.ends()?.into_iter())
-            .try_for_each(|end| gatherer.wait_for(end))
-            .and_then(|()| event.record(&gatherer));
-        Api::cuStreamDestroy_v2(gatherer.handle).and(recorded)
+        Stream::after(&context, context.ends()?, |stream| event.record(stream))?;
+        context.check_usable()
     }
 
     pub fn cuCtxWaitEvent(context: Arc<Context>, event: Arc<Event>) -> Result {

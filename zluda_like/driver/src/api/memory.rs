@@ -15,6 +15,15 @@ fn allocate(bytes: u64, kind: MemoryKind) -> Result<CUdeviceptr> {
     memory::allocate(&*Context::current()?, bytes, kind, Origin::Allocated)
 }
 
+/// Freeing a pool's memory does not wait. It is still not used again before the work has ended.
+fn free_after_work(address: CUdeviceptr, context: &Arc<Context>) -> Result {
+    let ends = context.ends_of_users()?;
+    if ends.is_empty() {
+        return pool::free(address, None);
+    }
+    Stream::after(context, ends, |stream| pool::free(address, Some(stream)))
+}
+
 /// The pinned or registered memory at an address, and the flags that it was made with.
 fn host_allocation(address: HostAddress) -> Result<(Arc<Allocation>, u32)> {
     let allocation = memory::find(address.0).ok_or(INVALID_VALUE)?;
@@ -68,7 +77,10 @@ impl Api {
             Origin::Allocated(_) | Origin::Imported(Import { pool: Some(_), .. }) => {
                 memory::free(&allocation, context.as_deref())
             }
-            Origin::Pooled { .. } => wait().and(pool::free(address, None)),
+            Origin::Pooled { .. } => match &context {
+                Some(context) => free_after_work(address, context),
+                None => wait().and(pool::free(address, None)),
+            },
             Origin::Graph { .. } => wait().and(graph::memory::end_life(address).map(drop)),
             _ => Err(INVALID_VALUE),
         }

@@ -110,6 +110,10 @@ impl Copy {
         Ok(Copy { to, from, extent, target, source })
     }
 
+    pub fn reads_ordinary_memory(&self) -> bool {
+        self.source.kind.is_none()
+    }
+
     /// The calls without a stream return once the host's memory may be used again.
     pub fn run_blocking(self, stream: &Stream) -> Result {
         let on_device = [self.target.kind, self.source.kind] == [Some(MemoryKind::Device); 2];

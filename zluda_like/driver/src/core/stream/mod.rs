@@ -77,6 +77,20 @@ impl Stream {
         Ok(stream)
     }
 
+    /// Lends `work` a new stream that waits for the markers, and holds up no other.
+    pub fn after(
+        context: &Arc<Context>,
+        ends: Vec<Marker>,
+        work: impl FnOnce(&Stream) -> Result,
+    ) -> Result {
+        let stream = Arc::new(Stream::new(context, CUstream::default(), CU_STREAM_NON_BLOCKING.0)?);
+        context.streams.add(&stream);
+        let done = ends.into_iter().try_for_each(|end| stream.wait_for(end));
+        let done = done.and_then(|()| work(&stream));
+        stream.retire();
+        done
+    }
+
     /// One of another stream's [`Lanes`]. The program and the context know only that one.
     pub fn hidden(context: &Arc<Context>) -> Result<Arc<Stream>> {
         Stream::new(context, CUstream::default(), CU_STREAM_NON_BLOCKING.0).map(Arc::new)
