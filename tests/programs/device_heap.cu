@@ -1,4 +1,4 @@
-// malloc and free from many threads at once, a heap that runs out and recovers, and alloca.
+// malloc and free from many threads at once, a heap that stays whole, runs out and recovers, and alloca.
 // variant debug_build: cuda13 -G
 #include <alloca.h>
 
@@ -34,6 +34,27 @@ __global__ void exhaust(size_t* results) {
     results[1] = large && aligned && size_t(aligned) % 1024 == 0 && !malloc(size_t(1) << 40);
 }
 
+// Small blocks that stay, each taken beside a large one that does not.
+__global__ void scatter(size_t* results) {
+    void** chain = nullptr;
+    for (int i = 0; i < 400; i++) {
+        void* volatile scratch = malloc(40000 + 100 * i);
+        void** link = (void**)malloc(32);
+        if (!link) break;
+        results[0] += scratch != nullptr;
+        free(scratch);
+        *link = chain;
+        chain = link;
+    }
+    void* volatile large = malloc(HEAP_BYTES / 4);
+    results[1] = large != nullptr;
+    free(large);
+    while (void** link = chain) {
+        chain = (void**)*link;
+        free(link);
+    }
+}
+
 __device__ __noinline__ int sum_of_squares(int count) {
     int* squares = (int*)alloca(count * sizeof(int));
     for (int i = 0; i < count; i++) squares[i * 7 % count] = i * i;
@@ -51,7 +72,10 @@ int main() {
     for (int round = 0; round <= 3; round++) replace_blocks<<<4, THREADS / 4>>>(blocks, round, faults);
     EXPECT_EQUAL(faults.read(), std::vector<int>(THREADS));
 
-    Buffer<size_t> results(2);
+    Buffer<size_t> scattered(2), results(2);
+    scatter<<<1, 1>>>(scattered);
+    EXPECT_EQUAL(scattered.read(), (std::vector<size_t>{400, 1}));
+
     exhaust<<<1, 1>>>(results);
     std::vector<size_t> got = results.read();
     EXPECT(got[0] > HEAP_BYTES / 2 && got[0] <= HEAP_BYTES && got[1]);
