@@ -143,6 +143,7 @@ enumerations! {
         ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x00020001,
         ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x00020006,
         ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES = 0x00020040,
+        ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES = 0x00020041,
     }
     ze_device_type_t {
         ZE_DEVICE_TYPE_GPU = 1,
@@ -432,6 +433,11 @@ structures! {
         stype: ze_structure_type_t,
         pNext: *const c_void,
         flags: ze_relaxed_allocation_limits_exp_flags_t,
+    }
+    ze_device_usablemem_size_ext_properties_t = ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES {
+        stype: ze_structure_type_t,
+        pNext: *mut c_void,
+        currUsableMemSize: u64,
     }
     ze_external_memory_export_desc_t = ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC {
         stype: ze_structure_type_t,

@@ -84,6 +84,12 @@ impl Device for LevelZeroDevice {
         Ok(unsafe { self.0.free(address) }?)
     }
 
+    fn free_bytes(&self, held: u64) -> u64 {
+        // The driver counts our own memory only once it has been used.
+        let by_us = self.info().memory_bytes.saturating_sub(held);
+        memory::usable_bytes(&self.0).map_or(by_us, |by_all| by_all.min(by_us))
+    }
+
     fn pager(&self) -> Option<&dyn Pager> {
         Some(self)
     }

@@ -12,7 +12,10 @@ use parking_lot::RwLock;
 use crate::api::{Api, Call, Failure, output, released};
 use crate::gpu::Gpu;
 
-const ALIGN: usize = 256;
+/// Programs count on more than CUDA promises: what NVIDIA's driver gives.
+const SMALL_ALIGN: usize = 512;
+const LARGE_ALIGN: usize = 4096;
+const LARGE_BYTES: u64 = 1 << 20;
 
 pub struct Context {
     pub api: &'static Api,
@@ -73,22 +76,33 @@ pub fn allocate(gpu: &Gpu, bytes: u64, kind: MemoryKind) -> Result<Address> {
     let next = if is_large { ptr::from_ref(&relaxed).cast() } else { ptr::null() };
     let on_device = ze_device_mem_alloc_desc_t { pNext: next, ..Default::default() };
     let on_host = ze_host_mem_alloc_desc_t { pNext: next, ..Default::default() };
+    let align = if size >= LARGE_BYTES { LARGE_ALIGN } else { SMALL_ALIGN };
 
     let (api, context, size) = (gpu.api, gpu.context.handle, size as usize);
     // SAFETY: the handles are alive, and so are the descriptions.
     let allocated = output(|it| unsafe {
         match kind {
             MemoryKind::Device => {
-                api.zeMemAllocDevice(context, &on_device, size, ALIGN, gpu.handle, it)
+                api.zeMemAllocDevice(context, &on_device, size, align, gpu.handle, it)
             }
-            MemoryKind::Host => api.zeMemAllocHost(context, &on_host, size, ALIGN, it),
+            MemoryKind::Host => api.zeMemAllocHost(context, &on_host, size, align, it),
             MemoryKind::Managed => {
                 let on_host = Default::default();
-                api.zeMemAllocShared(context, &on_device, &on_host, size, ALIGN, gpu.handle, it)
+                api.zeMemAllocShared(context, &on_device, &on_host, size, align, gpu.handle, it)
             }
         }
     });
     allocated.map(|pointer| pointer as Address).map_err(|failure| allocation_error(failure, bytes))
+}
+
+/// What all processes have left of the GPU's memory. An older driver does not say.
+pub fn usable_bytes(gpu: &Gpu) -> Option<u64> {
+    let mut usable = ze_device_usablemem_size_ext_properties_t::default();
+    let next = ptr::from_mut(&mut usable).cast();
+    let mut properties = ze_device_properties_t { pNext: next, ..Default::default() };
+    // SAFETY: the device is alive, and both results have their tags.
+    unsafe { gpu.api.zeDeviceGetProperties(gpu.handle, &mut properties) }.ok()?;
+    Some(usable.currUsableMemSize).filter(|&bytes| bytes != 0)
 }
 
 pub fn allocation_error(failure: Failure, bytes: u64) -> Error {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use level_zero_sys::*;
 
 use crate::settings::{self, DEVICES, Doubles, Model};
-use crate::{Answer, enumerate, handles};
+use crate::{Answer, enumerate, handles, memory, require};
 
 pub const MEMORY_BYTES: u64 = 16 << 30;
 pub const MAX_ALLOCATION_BYTES: u64 = 4095 << 20;
@@ -92,6 +92,16 @@ pub unsafe fn zeDeviceGetProperties(
         name: name(&format!("test GPU ({})", model.name)),
         ..*out
     };
+    // SAFETY: by the caller. It is the one extension that we know.
+    if let Some(usable) =
+        unsafe { out.pNext.cast::<ze_device_usablemem_size_ext_properties_t>().as_mut() }
+    {
+        require(
+            usable.stype == ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES,
+            "unknown extension",
+        )?;
+        usable.currUsableMemSize = memory::usable_bytes();
+    }
     Ok(())
 }
 

@@ -16,6 +16,7 @@ mod opencl;
 mod paging;
 mod settings;
 mod sharing;
+mod validator;
 
 use std::ffi::{c_char, c_void};
 

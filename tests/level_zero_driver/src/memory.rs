@@ -1,10 +1,12 @@
 //! Memory. The device's own lies in an arena that is mapped only while a command runs, so a host
-//! that touches it directly crashes.
+//! that touches it directly crashes. The arena is a file: as with a card's memory, another process
+//! can map a part, and a forked child gets no copy.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::process::parent_id;
 use std::ptr;
 use std::sync::{Arc, LazyLock};
 
@@ -17,10 +19,19 @@ use crate::{Answer, handles, require, sharing};
 const ARENA_BYTES: usize = 1 << 42;
 pub const PAGE: usize = 4096;
 const EMPTY: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+/// With more allocations the arena stays open, as each change of access visits all their pages.
+const MOST_GUARDED: usize = 2000;
 
-static ARENA: LazyLock<usize> = LazyLock::new(|| map(ARENA_BYTES, libc::PROT_NONE));
-static STATE: Mutex<State> =
-    Mutex::new(State { allocations: BTreeMap::new(), arena_used: 0, live_bytes: 0, running: 0 });
+pub static ARENA_FILE: LazyLock<File> = LazyLock::new(|| memory_file(ARENA_BYTES).expect("a file"));
+pub static ARENA: LazyLock<usize> =
+    LazyLock::new(|| map(ARENA_BYTES, libc::PROT_NONE, libc::MAP_SHARED, ARENA_FILE.as_raw_fd()));
+static STATE: Mutex<State> = Mutex::new(State {
+    allocations: BTreeMap::new(),
+    arena_used: 0,
+    live_bytes: 0,
+    running: 0,
+    is_open: false,
+});
 
 struct State {
     allocations: BTreeMap<usize, Block>,
@@ -28,6 +39,7 @@ struct State {
     arena_used: usize,
     live_bytes: u64,
     running: u32,
+    is_open: bool,
 }
 
 #[derive(Clone)]
@@ -52,13 +64,13 @@ impl State {
     }
 
     fn protection(&self) -> i32 {
-        if self.running > 0 { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE }
+        if self.is_open { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE }
     }
 }
 
-fn map(bytes: usize, protection: i32) -> usize {
+fn map(bytes: usize, protection: i32, flags: i32, file: i32) -> usize {
     // SAFETY: a new mapping, wherever there is room.
-    let start = unsafe { libc::mmap(ptr::null_mut(), bytes, protection, EMPTY, -1, 0) };
+    let start = unsafe { libc::mmap(ptr::null_mut(), bytes, protection, flags, file, 0) };
     assert_ne!(start, libc::MAP_FAILED);
     start as usize
 }
@@ -71,6 +83,10 @@ pub fn with_device_memory<R>(command: impl FnOnce() -> R) -> R {
     let count = |step: i32| {
         let mut state = STATE.lock();
         state.running = state.running.strict_add_signed(step);
+        let is_open = state.running > 0 || state.allocations.len() > MOST_GUARDED;
+        if std::mem::replace(&mut state.is_open, is_open) == is_open {
+            return;
+        }
         let protection = state.protection();
         // SAFETY: the arena is ours.
         assert_eq!(unsafe { libc::mprotect(*ARENA as *mut c_void, ARENA_BYTES, protection) }, 0);
@@ -90,22 +106,22 @@ pub fn take_addresses(bytes: usize, align: usize) -> Answer<usize> {
     Ok(start)
 }
 
-/// Puts a file, or nothing, behind addresses that were taken.
-pub fn replace_pages(start: usize, bytes: usize, backing: Option<(&File, Block)>) {
+/// Puts a file from some offset on, or nothing, behind addresses that were taken.
+pub fn replace_pages(start: usize, bytes: usize, backing: Option<(&File, usize, Block)>) {
     let mut state = STATE.lock();
-    let (flags, file) = match backing {
-        Some((file, block)) => {
+    let (flags, file, offset) = match backing {
+        Some((file, offset, block)) => {
             state.allocations.insert(start, block);
-            (libc::MAP_SHARED, file.as_raw_fd())
+            (libc::MAP_SHARED, file.as_raw_fd(), offset as i64)
         }
         None => {
             state.allocations.remove(&start);
-            (EMPTY, -1)
+            (EMPTY, -1, 0)
         }
     };
     let (at, flags) = (start as *mut c_void, flags | libc::MAP_FIXED);
     // SAFETY: the range is in the arena, which is ours.
-    assert_eq!(unsafe { libc::mmap(at, bytes, state.protection(), flags, file, 0) }, at);
+    assert_eq!(unsafe { libc::mmap(at, bytes, state.protection(), flags, file, offset) }, at);
 }
 
 pub fn memory_file(bytes: usize) -> Answer<File> {
@@ -114,6 +130,22 @@ pub fn memory_file(bytes: usize) -> Answer<File> {
         unsafe { File::from_raw_fd(libc::memfd_create(c"test GPU".as_ptr(), libc::MFD_CLOEXEC)) };
     file.set_len(bytes as u64).or(Err(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY))?;
     Ok(file)
+}
+
+/// What the card has left. The processes that share it are this one's parent and children.
+pub fn usable_bytes() -> u64 {
+    const KEPT_BY_THE_DRIVER: u64 = 64 << 20;
+    let (own, parent) = (u64::from(std::process::id()), u64::from(parent_id()));
+    let others = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
+        let status = fs::read_to_string(entry.path().join("status")).ok()?;
+        let number = |name| {
+            status.split_whitespace().skip_while(|&it| it != name).nth(1)?.parse::<u64>().ok()
+        };
+        let is_near = number("Pid:")? == parent || number("PPid:")? == own;
+        let has_arena = number("VmSize:")? << 10 >= ARENA_BYTES as u64;
+        (is_near && has_arena).then_some(number("RssShmem:")? << 10)
+    });
+    MEMORY_BYTES.saturating_sub(KEPT_BY_THE_DRIVER + STATE.lock().live_bytes + others.sum::<u64>())
 }
 
 pub fn is_allocated(address: usize, bytes: usize) -> bool {
@@ -171,7 +203,12 @@ unsafe fn allocate(
     }
     let start = match owner {
         Some(_) => take_addresses(bytes, PAGE)?,
-        None => map(bytes, libc::PROT_READ | libc::PROT_WRITE),
+        None => map(
+            bytes,
+            libc::PROT_READ | libc::PROT_WRITE,
+            libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
+            -1,
+        ),
     };
     let mut state = STATE.lock();
     state.live_bytes += bytes as u64;
@@ -231,7 +268,7 @@ pub unsafe fn zeMemFree(_: ze_context_handle_t, pointer: *mut c_void) -> Answer 
     // SAFETY: the range is ours, and by the caller it is no longer used.
     unsafe {
         match is_on_device(pointer as usize) {
-            true => libc::madvise(pointer, bytes, libc::MADV_DONTNEED),
+            true => libc::madvise(pointer, bytes.next_multiple_of(PAGE), libc::MADV_REMOVE),
             false => libc::munmap(pointer, bytes),
         }
     };

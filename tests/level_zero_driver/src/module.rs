@@ -4,9 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
-use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Weak};
 use std::{env, fs, slice};
 
@@ -17,7 +15,7 @@ use rspirv::spirv::Capability;
 
 use crate::device::{self, Context, MAX_ARGUMENT_BYTES};
 use crate::settings::{self, Doubles, Model};
-use crate::{Answer, enumerate, handles, opencl};
+use crate::{Answer, enumerate, handles, opencl, validator};
 
 /// The CPU divides exactly and reaches all memory without these. A GPU does not.
 const NEEDED_OPTIONS: [&str; 2] =
@@ -112,23 +110,11 @@ fn build(spirv: &[u8]) -> Result<Arc<opencl::Program>, String> {
         let path = Path::new(&folder).join(&hash).with_extension("spv");
         fs::write(path, spirv).map_err(|error| error.to_string())?;
     }
-    validate(spirv).map_err(|error| format!("spirv-val: {error}"))?;
+    validator::validate(spirv).map_err(|error| format!("spirv-val: {error}"))?;
     let program = Arc::new(opencl::Program::build(spirv)?);
     BUILT.lock().insert(hash, Arc::downgrade(&program));
     *LAST.lock() = Some(program.clone());
     Ok(program)
-}
-
-fn validate(spirv: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
-    let mut validator = Command::new(env::var("TEST_GPU_VALIDATOR")?)
-        .args(["--target-env", "spv1.4", "-"])
-        .env_clear()
-        .stdin(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    validator.stdin.take().ok_or("no input")?.write_all(spirv)?;
-    let output = validator.wait_with_output()?;
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8(output.stderr)?.into()) }
 }
 
 pub fn zeModuleDestroy(module: ze_module_handle_t) -> Answer {

@@ -124,7 +124,7 @@ pub fn zeContextMakeMemoryResident(
         && !memory::is_allocated(start, 1)
     {
         let block = Block::new(handles::get(context.0)?, *bytes, Some(physical.owner));
-        memory::replace_pages(start, *bytes, Some((&physical.file, block)));
+        memory::replace_pages(start, *bytes, Some((&physical.file, 0, block)));
     }
     memory::make_resident(device, start, bytes)
 }

@@ -1,30 +1,28 @@
-//! Memory that other devices and other processes reach. An exported allocation moves into a file,
-//! which the importer opens through `/proc`.
+//! Memory that other devices and other processes reach. An importer opens the exporter's arena
+//! through `/proc`.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::FileExt;
-use std::{array, process, slice};
+use std::{array, process};
 
 use level_zero_sys::*;
 use parking_lot::Mutex;
 
-use crate::memory::{self, Block, PAGE};
+use crate::memory::{self, ARENA, ARENA_FILE, Block, PAGE};
 use crate::{Answer, device, handles, require};
 
-/// By the start of the allocation.
-static EXPORTED: Mutex<BTreeMap<usize, File>> = Mutex::new(BTreeMap::new());
+static EXPORTED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 static IMPORTED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
-/// The process, its descriptor and the allocation's start there.
-fn fields(handle: ze_ipc_mem_handle_t) -> [usize; 3] {
+/// The process, its arena's descriptor, and the allocation's offset and size.
+fn fields(handle: ze_ipc_mem_handle_t) -> [usize; 4] {
     array::from_fn(|at| usize::from_le_bytes(array::from_fn(|it| handle.data[8 * at + it] as u8)))
 }
 
 pub fn is_shared(start: usize) -> bool {
-    EXPORTED.lock().contains_key(&start) || IMPORTED.lock().contains(&start)
+    EXPORTED.lock().contains(&start) || IMPORTED.lock().contains(&start)
 }
 
 /// Cards of one model are linked, as over PCIe: without atomics.
@@ -47,23 +45,18 @@ pub unsafe fn zeMemGetIpcHandle(
     let start = pointer as usize;
     let block = memory::on_device_at(start)?;
     require(!is_shared(start), "memory is exported twice")?;
-    let file = memory::memory_file(block.bytes)?;
-    // SAFETY: the allocation is alive, and can be read while a command runs.
-    let contents = || unsafe { slice::from_raw_parts(pointer.cast(), block.bytes) };
-    memory::with_device_memory(|| file.write_all_at(contents(), 0)).expect("room for the memory");
-    memory::replace_pages(start, block.bytes, Some((&file, block)));
-
+    let (process, descriptor) = (process::id() as usize, ARENA_FILE.as_raw_fd() as usize);
     let mut bytes =
-        [process::id() as usize, file.as_raw_fd() as usize, start].map(usize::to_le_bytes).concat();
+        [process, descriptor, start - *ARENA, block.bytes].map(usize::to_le_bytes).concat();
     bytes.resize(64, 0);
-    EXPORTED.lock().insert(start, file);
+    EXPORTED.lock().insert(start);
     // SAFETY: by the caller.
     unsafe { (*out).data = array::from_fn(|at| bytes[at] as _) };
     Ok(())
 }
 
 pub fn zeMemPutIpcHandle(_: ze_context_handle_t, handle: ze_ipc_mem_handle_t) -> Answer {
-    require(EXPORTED.lock().remove(&fields(handle)[2]).is_some(), "the handle is stale")
+    require(EXPORTED.lock().remove(&(*ARENA + fields(handle)[2])), "the handle is stale")
 }
 
 pub unsafe fn zeMemOpenIpcHandle(
@@ -73,14 +66,13 @@ pub unsafe fn zeMemOpenIpcHandle(
     _: ze_ipc_memory_flags_t,
     out: *mut *mut c_void,
 ) -> Answer {
-    let [process, descriptor, _] = fields(handle);
+    let [process, descriptor, offset, bytes] = fields(handle);
     let file =
         File::options().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"));
     let file = file.or(Err(ZE_RESULT_ERROR_INVALID_ARGUMENT))?;
-    let bytes = file.metadata().or(Err(ZE_RESULT_ERROR_INVALID_ARGUMENT))?.len() as usize;
     let start = memory::take_addresses(bytes, PAGE)?;
     let block = Block::new(handles::get(context.0)?, bytes, Some(device));
-    memory::replace_pages(start, bytes, Some((&file, block)));
+    memory::replace_pages(start, bytes, Some((&file, offset, block)));
     IMPORTED.lock().push(start);
     // SAFETY: by the caller.
     unsafe { *out = start as *mut c_void };
