@@ -30,6 +30,8 @@ pub struct KernelInfo {
     pub max_threads: Option<u32>,
     /// `.reqntid`.
     pub required_block: Option<[u32; 3]>,
+    /// Whether it has any means by which one block could wait for another.
+    pub may_cooperate: bool,
     /// Whether it can reach `printf`, `assert` or `malloc`, which need [`Segment::Runtime`].
     pub uses_runtime: bool,
     /// Whether `printf` is among those.

@@ -18,12 +18,11 @@ pub const TESTS: [Test; 4] = [
 const UPDATE: &str = "UPDATE_DOCS=1 cargo test -p anywarp-tests --test api page";
 
 /// These check their arguments and succeed, but what they ask for has no bearing on our devices.
-const HINTS: [&str; 18] = [
+const HINTS: [&str; 17] = [
     "cuCtxResetPersistingL2Cache",
     "cuCtxSetCacheConfig",
     "cuCtxSetSharedMemConfig",
     "cuDeviceGraphMemTrim",
-    "cuFuncLoad",
     "cuFuncSetCacheConfig",
     "cuFuncSetSharedMemConfig",
     "cuKernelSetCacheConfig",

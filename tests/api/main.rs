@@ -20,6 +20,7 @@ fn main() {
         add(format!("cpu::{}", area.name), Box::new(|| passes_on_the_cpu(area)));
         add(format!("level_zero::{}", area.name), Box::new(|| passes_on_the_test_gpu(area)));
     }
+    add("occupancy_of_each_capability".into(), Box::new(occupancy_of_each_capability));
     for (name, test) in coverage::TESTS.into_iter().chain(refusals::TESTS) {
         add(name.into(), Box::new(test));
     }
@@ -30,6 +31,19 @@ fn passes_on_the_cpu(area: &Area) {
     let outcome = area.on_the_cpu();
     assert!(outcome.status.success(), "{}", outcome.stdout);
     assert!(!outcome.stdout.contains("skipped"), "{}", outcome.stdout);
+}
+
+fn occupancy_of_each_capability() {
+    let old = [50, 52, 53, 60, 61, 62, 70, 72, 75];
+    for capability in old.into_iter().chain([80, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121])
+    {
+        let run = Area::named("launches").run().arg("the_toolkits_calculator");
+        let outcome = run.env("ANYWARP_COMPUTE_CAPABILITY", capability.to_string()).finish();
+        assert!(
+            outcome.status.success() && outcome.stdout.starts_with("ok"),
+            "{capability}: {outcome}"
+        );
+    }
 }
 
 /// A case skips itself where the device says that it lacks a feature. There is one such feature.

@@ -3,4 +3,5 @@
 #include "cycles.cuh"
 #include "faults.cuh"
 #include "hosts.cuh"
+#include "guests.cuh"
 #include "shapes.cuh"

@@ -9,11 +9,16 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
+#include <filesystem>
 #include <fstream>
 #include <thread>
 
 __global__ void spin(volatile int* flag) {
     while (!*flag) {}
+}
+
+__global__ void square_once(int* value) {
+    if (threadIdx.z == 0) *value *= *value;
 }
 
 __global__ void meet(unsigned* arrived, unsigned all) {
@@ -198,6 +203,15 @@ static void replace_compiler(const std::string& script) {
     EXPECT(chmod(path, 0700) == 0);
 }
 
+static void outwait_compilers() {
+    for (bool is_running = true; is_running; usleep(50000)) {
+        is_running = false;
+        for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+            is_running |= std::ifstream(thread.path() / "children").peek() != EOF;
+        }
+    }
+}
+
 // The compiler is missing, crashes, is killed and hangs, and then the real one is put in its place.
 SCENARIO(failing_compilers) {
     auto expect_launch_fails = [] {
@@ -216,11 +230,29 @@ SCENARIO(failing_compilers) {
     CHECK(cudaDeviceSynchronize());
 }
 
+SCENARIO(loaded_kernels) {
+    replace_compiler("exec \"$REAL_COMPILER\"");
+    CUfunction function;
+    CUfunctionLoadingState state;
+    CHECK(cudaGetFuncBySymbol(&function, (void*)square_once));
+    EXPECT(!cuFuncIsLoaded(&state, function) && state == CU_FUNCTION_LOADING_STATE_UNLOADED);
+    EXPECT(!cuFuncLoad(function));
+    EXPECT(!cuFuncIsLoaded(&state, function) && state == CU_FUNCTION_LOADING_STATE_LOADED);
+    replace_compiler("exit 1");
+    outwait_compilers();
+    Buffer<int> value(std::vector<int>{2});
+    for (dim3 block : {dim3(1), dim3(1, 1, 2), dim3(1), dim3(1)}) {
+        square_once<<<1, block>>>(value);
+        CHECK(cudaGetLastError());
+    }
+    EXPECT_EQUAL(value.read(), std::vector<int>{65536});
+}
+
 // The second compiler stands still for as long as this thread holds a pipe open.
 SCENARIO(launch_during_a_compile) {
     replace_compiler("exec \"$REAL_COMPILER\"");
     expect_cuda_works();
-    while (wait(nullptr) > 0) {}
+    outwait_compilers();
     std::string gate = getenv("COMPILER_PATH") + std::string(".gate");
     EXPECT(mkfifo(gate.c_str(), 0600) == 0);
     replace_compiler("cat \"$0.gate\"; exec \"$REAL_COMPILER\"");

@@ -44,6 +44,7 @@ pub fn add_reached(
     for symbol in reached.into_iter().map(|id| &symbols.entries[id]) {
         let is_missing = match &symbol.kind {
             SymbolKind::Function { body: Some(body), .. } => {
+                info.may_cooperate |= body.needs.may_cooperate;
                 info.local_bytes = info.local_bytes.saturating_add(body.needs.local_bytes);
                 info.has_hidden_parameters |= body.needs.hidden_parameters;
                 info.prints |= symbol.name == runtime_area::PRINT_ROUTINE;

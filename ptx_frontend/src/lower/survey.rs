@@ -57,6 +57,7 @@ impl Survey {
         } else {
             self.address_taken.extend(&self.needs.symbols[named_before..]);
         }
+        self.needs.may_cooperate |= may_see_other_blocks(&instruction.mnemonic);
         Ok(self.forms.insert(form.finish()))
     }
 
@@ -122,5 +123,19 @@ impl Survey {
             Binding::Label(_) | Binding::BranchTargets(_) | Binding::Prototype(_) => {}
         }
         Ok(())
+    }
+}
+
+/// Whether an instruction can show a thread what another block has written during the launch.
+fn may_see_other_blocks(mnemonic: &str) -> bool {
+    let mut parts = mnemonic.split('.');
+    match parts.next() {
+        Some("fence" | "membar") => true,
+        Some("atom") => !mnemonic.contains(".shared"),
+        Some("ld") => {
+            parts.any(|part| matches!(part, "volatile" | "relaxed" | "acquire" | "cv" | "cg"))
+                && !mnemonic.contains(".shared")
+        }
+        _ => false,
     }
 }

@@ -80,6 +80,7 @@ pub struct Needs {
     pub calls_indirectly: bool,
     pub hidden_parameters: bool,
     pub local_bytes: u32,
+    pub may_cooperate: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,6 @@
 // Every form of launch, the limits on shapes, attributes and occupancy.
+#include <cuda_occupancy.h>
+
 #include "../support/fixtures.h"
 
 #define ASK(what, function) GET(int, cuFuncGetAttribute(&out, CU_FUNC_ATTRIBUTE_##what, function))
@@ -215,4 +217,59 @@ TEST(occupancy_answers_agree_with_each_other) {
     REFUSED(INVALID_VALUE, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&grid, function, 64, 0, BAD_FLAGS));
     REFUSED(INVALID_VALUE, cuOccupancyMaxPotentialBlockSize(&grid, &threads, function, nullptr, 0, -1));
     REFUSED(INVALID_VALUE, cuOccupancyAvailableDynamicSMemPerBlock(&bytes, function, 999, 64));
+}
+
+TEST(occupancy_is_that_of_the_toolkits_calculator) {
+#define DEVICE(what) attribute(CU_DEVICE_ATTRIBUTE_##what)
+    cudaOccDeviceProp device;
+    device.computeMajor = DEVICE(COMPUTE_CAPABILITY_MAJOR);
+    device.computeMinor = DEVICE(COMPUTE_CAPABILITY_MINOR);
+    device.maxThreadsPerBlock = DEVICE(MAX_THREADS_PER_BLOCK);
+    device.maxThreadsPerMultiprocessor = DEVICE(MAX_THREADS_PER_MULTIPROCESSOR);
+    device.regsPerBlock = DEVICE(MAX_REGISTERS_PER_BLOCK);
+    device.regsPerMultiprocessor = DEVICE(MAX_REGISTERS_PER_MULTIPROCESSOR);
+    device.warpSize = DEVICE(WARP_SIZE);
+    device.sharedMemPerBlock = DEVICE(MAX_SHARED_MEMORY_PER_BLOCK);
+    device.sharedMemPerMultiprocessor = DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    device.numSms = DEVICE(MULTIPROCESSOR_COUNT);
+    device.sharedMemPerBlockOptin = DEVICE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    device.reservedSharedMemPerBlock = DEVICE(RESERVED_SHARED_MEMORY_PER_BLOCK);
+
+    CUfunction function = kernel("reverse_in_dynamic");
+    int most = device.sharedMemPerBlockOptin;
+    OK(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most));
+    cudaOccFuncAttributes described;
+    described.maxThreadsPerBlock = ASK(MAX_THREADS_PER_BLOCK, function);
+    described.numRegs = ASK(NUM_REGS, function);
+    described.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+    described.maxDynamicSharedSizeBytes = most;
+    described.numBlockBarriers = 1;
+
+    for (int round = 0; round < 7; round++) {
+        int cache = round % 4, carveout = Ints{-1, -1, -1, -1, 0, 30, 100}[round];
+        OK(cuFuncSetCacheConfig(function, CUfunc_cache(cache)));
+        OK(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout));
+        cudaOccDeviceState state;
+        state.cacheConfig = cudaOccCacheConfig(cache);
+        state.carveoutConfig = cudaOccCarveoutConfig(carveout);
+        for (int threads : {1, 64, 100, 640, 1024}) {
+            for (int bytes : {0, 1, 6300, 8192, 20000, 49152, most, most + 1}) {
+                cudaOccResult wanted;
+                EQUAL(cudaOccMaxActiveBlocksPerMultiprocessor(&wanted, &device, &described, &state, threads, bytes), CUDA_OCC_SUCCESS);
+                EQUAL(GET(int, cuOccupancyMaxActiveBlocksPerMultiprocessor(&out, function, threads, bytes)), wanted.activeBlocksPerMultiprocessor);
+                EQUAL(wanted.blockLimitBlocks, DEVICE(MAX_BLOCKS_PER_MULTIPROCESSOR));
+            }
+        }
+    }
+}
+
+TEST(blocks_that_never_meet_can_be_as_many_as_occupancy_says) {
+    CUfunction function = kernel("reverse_in_dynamic");
+    unsigned blocks = GET(int, cuOccupancyMaxActiveBlocksPerMultiprocessor(&out, function, 1, 4)) *
+                      attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    CUdeviceptr value = new_number(7);
+    int start = 0;
+    void* list[] = {&value, &start};
+    OK(cuLaunchCooperativeKernel(function, blocks, 1, 1, 1, 1, 1, 4, nullptr, list));
+    EQUAL(number_at(value), 7);
 }

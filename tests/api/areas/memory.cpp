@@ -21,6 +21,39 @@ TEST(allocations_are_aligned_and_counted) {
     OK(cuMemFree(0));
 }
 
+TEST(large_allocations_start_at_pages) {
+    for (size_t bytes : {MEBIBYTE + 1, size_t(2400256), 3 * MEBIBYTE - 4}) {
+        EQUAL(allocate(bytes) % 4096, 0);
+        EQUAL(GET(CUdeviceptr, cuMemAllocManaged(&out, bytes, CU_MEM_ATTACH_GLOBAL)) % 4096, 0);
+        EQUAL((size_t)allocate_pinned<char>(bytes) % 4096, 0);
+    }
+}
+
+static size_t own_dirty_bytes() {
+    return strtoul(strstr(contents("/proc/self/smaps_rollup").data(), "Private_Dirty:") + 14, nullptr, 10) << 10;
+}
+
+TEST(a_forked_child_comes_to_own_no_device_memory) {
+    std::vector<CUdeviceptr> pieces;
+    for (int i = 0; i < 48; i++) pieces.push_back(allocate(MEBIBYTE));
+    CUdeviceptr large = allocate(48 * MEBIBYTE);
+    char* pinned = allocate_pinned<char>(48 * MEBIBYTE);
+    auto fill = [&](int value) {
+        memset(pinned, value, 48 * MEBIBYTE);
+        for (CUdeviceptr piece : pieces) OK(cuMemsetD8(piece, value, MEBIBYTE));
+        OK(cuMemsetD8(large, value, 48 * MEBIBYTE));
+        OK(cuCtxSynchronize());
+    };
+    fill(1);
+    int filled[2], status;
+    CHECK(pipe(filled) == 0);
+    pid_t child = fork();
+    if (child == 0) _exit(read(filled[0], &status, 1) != 1 || own_dirty_bytes() > 24 * MEBIBYTE || *pinned != 2);
+    fill(2);
+    CHECK(write(filled[1], "", 1) == 1 && waitpid(child, &status, 0) == child);
+    EQUAL(status, 0);
+}
+
 TEST(bad_allocations_and_frees_are_refused) {
     CUdeviceptr memory = allocate(1024), none;
     int on_stack;

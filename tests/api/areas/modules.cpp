@@ -102,16 +102,48 @@ TEST(each_module_has_its_own_variables) {
     REFUSED(INVALID_VALUE, cuMemFree(variable(first, "counter")));
 }
 
+static CUfunctionLoadingState state_of(CUfunction function) {
+    return GET(CUfunctionLoadingState, cuFuncIsLoaded(&out, function));
+}
+
+TEST_BEFORE_INIT(eager_loading_loads_every_function) {
+    setenv("CUDA_MODULE_LOADING", "EAGER", true);
+    OK(cuInit(0));
+    new_context();
+    EQUAL(GET(CUmoduleLoadingMode, cuModuleGetLoadingMode(&out)), CU_MODULE_EAGER_LOADING);
+    CUmodule module = GET(CUmodule, cuModuleLoadData(&out, ".version 7.0\n.target sm_75\n.address_size 64\n.entry idle() { ret; }"));
+    EQUAL(state_of(GET(CUfunction, cuModuleEnumerateFunctions(&out, 1, module))), CU_FUNCTION_LOADING_STATE_LOADED);
+}
+
+TEST(an_empty_name_is_no_name) {
+    CUmodule module = load_kernels();
+    CUlibrary library = load_library();
+    CUfunction function;
+    CUkernel kernel;
+    CUdeviceptr address;
+    CUtexref reference;
+    REFUSED(INVALID_VALUE, cuModuleGetFunction(&function, module, ""));
+    REFUSED(NOT_FOUND, cuLibraryGetKernel(&kernel, library, ""));
+    REFUSED(INVALID_VALUE, cuModuleGetGlobal(&address, nullptr, module, ""));
+    REFUSED(INVALID_VALUE, cuLibraryGetGlobal(&address, nullptr, library, ""));
+    REFUSED(INVALID_VALUE, cuLibraryGetManaged(&address, nullptr, library, ""));
+    REFUSED(INVALID_VALUE, cuModuleGetTexRef(&reference, module, ""));
+}
+
 TEST(functions_can_be_listed) {
     CUmodule module = load_kernels();
     std::vector<CUfunction> all(GET(unsigned, cuModuleGetFunctionCount(&out, module)));
     EQUAL(all.size(), 16);
     OK(cuModuleEnumerateFunctions(all.data(), all.size(), module));
     for (CUfunction function : all) {
-        OK(cuFuncLoad(function));
-        EQUAL(GET(CUfunctionLoadingState, cuFuncIsLoaded(&out, function)), CU_FUNCTION_LOADING_STATE_LOADED);
-        CHECK(function_in(module, GET(const char*, cuFuncGetName(&out, function))) == function);
+        EQUAL(state_of(function), CU_FUNCTION_LOADING_STATE_UNLOADED);
+        const char* name = GET(const char*, cuFuncGetName(&out, function));
+        if (!strcmp(name, "advance")) OK(cuFuncLoad(function));
+        else if (!strcmp(name, "append_digit")) CHECK(appends(function));
+        else continue;
+        EQUAL(state_of(function), CU_FUNCTION_LOADING_STATE_LOADED);
     }
+    for (CUfunction function : all) CHECK(function_in(module, GET(const char*, cuFuncGetName(&out, function))) == function);
 }
 
 TEST_WITHOUT_CONTEXT(a_library_serves_every_context) {

@@ -113,6 +113,64 @@ TEST_BEFORE_INIT(neighbours_are_shared_and_freed_apart) {
     EQUAL(number_at(third), 3);
 }
 
+TEST(an_export_waits_for_no_work) {
+    NEEDS(attribute(CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED));
+    CUdeviceptr small = new_number(4), large = allocate(4 * MEBIBYTE);
+    warm_up();
+    Gate gate(nullptr);
+    OK(append(small, 2));
+    for (CUdeviceptr memory : {small, large}) GET(CUipcMemHandle, cuIpcGetMemHandle(&out, memory));
+    gate.open();
+    EQUAL(number_at(small), 42);
+}
+
+TEST(an_export_loses_no_write) {
+    NEEDS(attribute(CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED));
+    constexpr int BLOCKS = 200, THREADS = 256, LAUNCHES = 8;
+    for (size_t bytes = 512; bytes <= 16 * MEBIBYTE; bytes *= 8) {
+        CUdeviceptr exported = allocate(bytes), neighbour = allocate(bytes);
+        for (CUdeviceptr memory : {exported, neighbour}) OK(cuMemsetD32(memory, 1, bytes / 4));
+        OK(cuCtxSynchronize());
+        for (int i = 0; i < LAUNCHES; i++) {
+            for (CUdeviceptr total : {exported, neighbour}) OK(launch(kernel("count_threads"), {BLOCKS, THREADS}, nullptr, total));
+        }
+        GET(CUipcMemHandle, cuIpcGetMemHandle(&out, exported));
+        for (CUdeviceptr total : {exported, neighbour}) EQUAL(download(total, 2), (Ints{1 + LAUNCHES * BLOCKS * THREADS, 1}));
+    }
+}
+
+// The machine's other programs take and free memory too, so it gets a few tries.
+TEST_BEFORE_INIT(free_memory_counts_the_other) {
+    constexpr size_t BYTES = 512 * MEBIBYTE;
+    Partner child([](Partner& parent) {
+        while (parent.receive<bool>()) {
+            CUdeviceptr memory = allocate(BYTES);
+            OK(cuMemsetD8(memory, 1, BYTES));
+            OK(cuCtxSynchronize());
+            parent.send(true);
+            parent.receive<bool>();
+            OK(cuMemFree(memory));
+            parent.send(true);
+        }
+    });
+    auto free_bytes = [] {
+        size_t total;
+        return GET(size_t, cuMemGetInfo(&out, &total));
+    };
+    bool has_fallen = false;
+    for (int tries = 0; tries < 5 && !has_fallen; tries++) {
+        size_t before = free_bytes();
+        child.send(true);
+        child.receive<bool>();
+        has_fallen = free_bytes() + BYTES * 3 / 4 < before;
+        child.send(true);
+        child.receive<bool>();
+    }
+    CHECK(has_fallen);
+    child.send(false);
+    child.finish();
+}
+
 TEST_BEFORE_INIT(one_waits_for_the_others_event) {
     Partner child([](Partner& parent) {
         auto handle = parent.receive<CUipcEventHandle>();

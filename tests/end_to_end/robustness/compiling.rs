@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use super::{kernels_compiled, run_ptx, scenario};
+use super::{assert_right, kernels_compiled, run_ptx, scenario, two_kernels};
 
 #[test]
 fn launching_one_kernel_of_a_20_mb_module_compiles_only_that_kernel() {
@@ -40,4 +40,12 @@ fn launching_one_kernel_of_a_20_mb_module_compiles_only_that_kernel() {
 fn hundreds_of_block_shapes_compile_a_few_times() {
     let outcome = scenario("hundreds_of_shapes").env("ANYWARP_LOG", "info").finish();
     assert!((1..=12).contains(&kernels_compiled(&outcome)), "{outcome}");
+}
+
+#[test]
+fn eager_loading_compiles_for_any_shape_and_leaves_nothing_to_the_launches() {
+    let run = run_ptx(&two_kernels()).env("CUDA_MODULE_LOADING", "EAGER");
+    let outcome = run.env("ANYWARP_LOG", "info").finish();
+    assert_eq!(assert_right(&outcome).stderr.matches("for Any").count(), 2, "{outcome}");
+    assert!(!outcome.stderr.contains("Exact"), "{outcome}");
 }

@@ -1,6 +1,8 @@
 //! Each scenario also checks that its error is sticky, and that a reset mends the device.
 
-use super::scenario;
+use anywarp_tests::Run;
+
+use super::{host, scenario};
 
 #[track_caller]
 fn check(name: &str, error: &str, message: &[&str]) {
@@ -66,4 +68,18 @@ fn integer_division_raises_no_signal() {
 #[test]
 fn a_fault_of_the_host_reaches_its_own_handler() {
     scenario("host_fault").finish().assert_exit_code(42);
+}
+
+#[test]
+fn a_late_crash_reporter_gets_only_the_hosts_faults() {
+    scenario("late_crash_reporters").finish().assert_success();
+    scenario("a_crash_reporter_during_a_kernel").finish().assert_success();
+}
+
+/// With the C library first, the host's calls of `sigaction` do not come through us.
+#[test]
+fn a_late_crash_reporter_that_goes_round_us_is_found_at_the_next_launch() {
+    let preloads = format!("libc.so.6:{}", anywarp_tests::library().display());
+    let run = Run::preloaded(host()).env("LD_PRELOAD", preloads).backend("cpu");
+    run.arg("late_crash_reporters").finish().assert_success();
 }

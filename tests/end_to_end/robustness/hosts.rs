@@ -26,6 +26,8 @@ silent_scenarios! {
     floating_point_modes
     rounding_mode_and_constants
     ignored_sigchld
+    the_compiler_is_no_child
+    a_daemon_reuses_every_descriptor
     closed_standard_streams
     pipe_reaches_its_end
     a_million_launches
@@ -69,6 +71,12 @@ fn with_own_compiler(name: &str, folder: &TempDir) -> Run {
 fn a_compile_holds_up_no_other_threads_launches() {
     let folder = TempDir::new().unwrap();
     with_own_compiler("launch_during_a_compile", &folder).finish().assert_success().assert_silent();
+}
+
+#[test]
+fn a_loaded_kernel_launches_without_a_compiler() {
+    let folder = TempDir::new().unwrap();
+    with_own_compiler("loaded_kernels", &folder).finish().assert_success().assert_silent();
 }
 
 #[test]

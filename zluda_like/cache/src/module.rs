@@ -148,14 +148,32 @@ impl Module {
         device: &Arc<dyn Device>,
         block: [u32; 3],
     ) -> Result<Arc<dyn LoadedKernel>> {
-        self.variants[kernel].get(device, block, |shape| {
-            let binary = match self.stand_in(kernel, &**device, shape) {
-                Some(binary) => binary,
-                None => self.binary(kernel, &**device, shape)?,
-            };
-            // SAFETY: the store's key and checksum vouch that this device's compiler made it.
-            Ok(unsafe { device.load(&binary) }?)
-        })
+        self.variants[kernel].get(device, block, |shape| self.load(kernel, &**device, shape))
+    }
+
+    /// The kernel for one shape. The caller keeps it.
+    pub fn load(
+        &self,
+        kernel: usize,
+        device: &dyn Device,
+        shape: BlockShape,
+    ) -> Result<Arc<dyn LoadedKernel>> {
+        let binary = match self.stand_in(kernel, device, shape) {
+            Some(binary) => binary,
+            None => self.binary(kernel, device, shape)?,
+        };
+        // SAFETY: the store's key and checksum vouch that this device's compiler made it.
+        Ok(unsafe { device.load(&binary) }?)
+    }
+
+    /// Whether [`Self::kernel`] has given code for any block.
+    pub fn has_code(&self, kernel: usize, device: &Arc<dyn Device>) -> bool {
+        self.variants[kernel].has_code(device)
+    }
+
+    /// Whether the store has the kernel for exactly this block.
+    pub fn is_stored(&self, kernel: usize, device: &dyn Device, block: [u32; 3]) -> bool {
+        self.store.contains(self.key(KERNEL, kernel, device, BlockShape::Exact(block)))
     }
 }
 

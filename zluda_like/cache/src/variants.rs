@@ -42,6 +42,11 @@ impl Variants {
         code.get_or_try_init(attempt)?.clone()
     }
 
+    pub fn has_code(&self, device: &Arc<dyn Device>) -> bool {
+        let is_made = |variant: &Variant| variant.code.get().is_some_and(Result::is_ok);
+        self.0.read().iter().any(|variant| Arc::ptr_eq(&variant.device, device) && is_made(variant))
+    }
+
     fn add(&self, device: &Arc<dyn Device>, block: [u32; 3]) -> (BlockShape, Code) {
         let mut variants = self.0.write();
         let (shape, found) = choose(&variants, device, block);

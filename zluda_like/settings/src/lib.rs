@@ -21,6 +21,7 @@ pub struct Settings {
     pub cpu_devices: usize,
     pub visible_devices: Option<String>,
     pub launch_blocking: bool,
+    pub loads_eagerly: bool,
 }
 
 const MAX_CPU_DEVICES: usize = 16;
@@ -43,6 +44,8 @@ fn read() -> Result<Settings, String> {
         .unwrap_or(1),
         visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         launch_blocking: std::env::var("CUDA_LAUNCH_BLOCKING").is_ok_and(|on| on.trim() == "1"),
+        loads_eagerly: std::env::var("CUDA_MODULE_LOADING")
+            .is_ok_and(|mode| mode.trim().eq_ignore_ascii_case("eager")),
     })
 }
 

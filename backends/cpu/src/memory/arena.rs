@@ -53,7 +53,7 @@ pub fn contains(address: usize) -> bool {
     ARENA.as_ref().is_some_and(|arena| arena.mapping.range().contains(&address))
 }
 
-/// Accessible memory between two gaps. It starts out as [`MemoryKind::Device`].
+/// Accessible memory between two gaps.
 pub struct Region {
     arena: &'static Arena,
     /// The pages and the gap after them.
@@ -69,6 +69,13 @@ pub struct Region {
 
 impl Region {
     pub fn new(bytes: usize) -> Option<Region> {
+        Region::of_kind(bytes, MemoryKind::Device)
+    }
+
+    /// As with NVIDIA's driver, a forked child shares pinned memory and gets no other. Were it to
+    /// inherit private pages, each one that is then written would be copied, and the child be left
+    /// with the old one.
+    pub fn of_kind(bytes: usize, kind: MemoryKind) -> Option<Region> {
         static REGIONS: AtomicUsize = AtomicUsize::new(0);
         let arena = ARENA.as_ref().filter(|_| bytes < ARENA_BYTES)?;
         let offset = SLACK + REGIONS.fetch_add(1, Ordering::Relaxed) % STAGGERS * PAGE;
@@ -78,9 +85,11 @@ impl Region {
         let first = claim.start.next_multiple_of(align);
         let (pages, start) = (first..first + length, first + offset);
         let (is_shared, moved_bytes) = Default::default();
-        let kind = MemoryKind::Device;
-        let mut region = Region { arena, claim, pages, start, kind, is_shared, moved_bytes };
-        region.set_kind(kind);
+        let region = Region { arena, claim, pages, start, kind, is_shared, moved_bytes };
+        if kind == MemoryKind::Host {
+            return arena.mapping.back_with_common_pages(region.pages()).ok().map(|()| region);
+        }
+        arena.mapping.advise(region.pages(), libc::MADV_DONTFORK);
         region.set_access(Access::Data).then_some(region)
     }
 
@@ -106,19 +115,11 @@ impl Region {
         self.kind
     }
 
-    /// A forked child gets only pinned memory, which is the host's own. Were it to get the rest,
-    /// each page that a kernel then wrote would be copied, and the child be left with the old one.
-    pub fn set_kind(&mut self, kind: MemoryKind) {
-        self.kind = kind;
-        let advice = if kind == MemoryKind::Host { libc::MADV_DOFORK } else { libc::MADV_DONTFORK };
-        self.arena.mapping.advise(self.pages(), advice);
-    }
-
     /// Gives back the whole pages within a part. They stay accessible.
     pub fn release(&self, part: Range<usize>) {
         let pages = part.start.next_multiple_of(PAGE)..part.end / PAGE * PAGE;
         if !pages.is_empty() {
-            let advice = if self.is_shared() { libc::MADV_REMOVE } else { libc::MADV_DONTNEED };
+            let advice = if self.is_private() { libc::MADV_DONTNEED } else { libc::MADV_REMOVE };
             self.arena.mapping.advise(pages, advice);
         }
     }
@@ -126,6 +127,10 @@ impl Region {
     /// Not counting a file's pages.
     pub fn resident_bytes(&self) -> usize {
         if self.is_shared() { 0 } else { self.arena.mapping.resident_bytes(self.pages()) }
+    }
+
+    fn is_private(&self) -> bool {
+        self.kind != MemoryKind::Host && !self.is_shared()
     }
 
     pub fn is_shared(&self) -> bool {
@@ -155,7 +160,8 @@ impl Region {
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if self.is_shared() {
+        if !self.is_private() {
+            self.set_access(Access::Data);
             self.release(self.pages());
         }
         if self.arena.mapping.discard(self.pages()).is_ok() {

@@ -17,7 +17,7 @@ const WARM_BYTES: usize = 32 << 20;
 /// What the cells of one slab have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Class {
-    kind: MemoryKind,
+    pub kind: MemoryKind,
     size: usize,
 }
 
@@ -66,9 +66,8 @@ pub struct Cell {
 }
 
 impl Cells {
-    /// The region has [`Class::slab_bytes`].
-    pub fn add_slab(&mut self, class: Class, mut region: Region) {
-        region.set_kind(class.kind);
+    /// The region is of the class's kind, and has [`Class::slab_bytes`].
+    pub fn add_slab(&mut self, class: Class, region: Region) {
         let (start, free) = (region.start(), (0..class.cells() as u16).rev().collect());
         self.slabs.insert(start, Slab { region: LiveRegion::new(region), class, free, warm: 0 });
         self.open.entry(class).or_default().push(start);

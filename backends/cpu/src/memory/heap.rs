@@ -66,18 +66,18 @@ impl Heap {
         self.state.lock().release_spare_memory();
     }
 
-    /// How much of the machine's memory is in [`MemoryKind::Device`] allocations, or kept for them.
-    pub fn resident_bytes(&self) -> u64 {
-        let live = live::regions().into_iter().filter(|it| it.kind() == MemoryKind::Device);
-        let kept: usize = self.state.lock().kept.iter().map(Region::resident_bytes).sum();
-        (kept + live.map(|region| region.resident_bytes()).sum::<usize>()) as u64
+    /// How much of the machine's memory is in allocations of a kind, or kept for them.
+    pub fn resident_bytes(&self, kind: MemoryKind) -> u64 {
+        let count = |it: &Region| if it.kind() == kind { it.resident_bytes() as u64 } else { 0 };
+        let kept: u64 = self.state.lock().kept.iter().map(count).sum();
+        kept + live::regions().iter().map(|region| count(region)).sum::<u64>()
     }
 }
 
 impl State {
     fn take_cell(&mut self, class: Class) -> Option<(usize, Place)> {
         let (start, cell) = self.cells.take(class).or_else(|| {
-            let region = self.new_region(class.slab_bytes())?;
+            let region = self.new_region(class.slab_bytes(), class.kind)?;
             self.cells.add_slab(class, region);
             self.cells.take(class)
         })?;
@@ -85,34 +85,30 @@ impl State {
     }
 
     fn take_region(&mut self, bytes: usize, kind: MemoryKind) -> Option<(usize, Place)> {
-        let kept = self.take_kept(bytes);
-        let mut region =
-            kept.or_else(|| self.new_region(bytes).inspect(Region::prefer_huge_pages))?;
-        if region.kind() != kind {
-            region.set_kind(kind);
-        }
+        let kept = self.take_kept(bytes, kind);
+        let region =
+            kept.or_else(|| self.new_region(bytes, kind).inspect(Region::prefer_huge_pages))?;
         Some((region.start(), Place::Region(LiveRegion::new(region))))
     }
 
-    fn new_region(&mut self, bytes: usize) -> Option<Region> {
-        Region::new(bytes).or_else(|| {
+    fn new_region(&mut self, bytes: usize, kind: MemoryKind) -> Option<Region> {
+        Region::of_kind(bytes, kind).or_else(|| {
             self.release_spare_memory();
-            Region::new(bytes)
+            Region::of_kind(bytes, kind)
         })
     }
 
-    fn take_kept(&mut self, bytes: usize) -> Option<Region> {
-        let fits = |region: &Region| (bytes..bytes + bytes / 8).contains(&region.capacity());
+    fn take_kept(&mut self, bytes: usize, kind: MemoryKind) -> Option<Region> {
+        let fits = |region: &Region| {
+            region.kind() == kind && (bytes..bytes + bytes / 8).contains(&region.capacity())
+        };
         let region = self.kept.remove(self.kept.iter().rposition(fits)?)?;
         region.set_access(Access::Data).then_some(region)
     }
 
-    fn keep(&mut self, mut region: Region) {
+    fn keep(&mut self, region: Region) {
         if region.capacity() <= KEPT_BYTES && !region.is_shared() && region.set_access(Access::None)
         {
-            if region.kind() == MemoryKind::Host {
-                region.set_kind(MemoryKind::Device);
-            }
             self.kept.push_back(region);
         }
         while self.kept.len() > KEPT_REGIONS

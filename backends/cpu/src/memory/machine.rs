@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::PAGE;
+
 /// What one version of control groups calls things.
 struct Names {
     root: &'static str,
@@ -68,8 +70,18 @@ impl Machine {
     /// What the process could take in addition, without swapping or meeting a limit.
     pub fn available_bytes(&self) -> u64 {
         let system = number(&read(&self.root.join("proc/meminfo")), "MemAvailable:");
-        let rooms = self.groups.iter().map(Group::available_bytes);
-        rooms.chain(system.map(|kibibytes| kibibytes << 10)).fold(self.total_bytes, u64::min)
+        let system = system.map(|kibibytes| (kibibytes << 10) + self.listed_bytes());
+        self.groups
+            .iter()
+            .map(Group::available_bytes)
+            .chain(system)
+            .fold(self.total_bytes, u64::min)
+    }
+
+    /// Free pages on the processors' own lists. They can be gigabytes, and are not counted as available.
+    fn listed_bytes(&self) -> u64 {
+        let zones = read(&self.root.join("proc/zoneinfo"));
+        zones.lines().filter_map(|line| number(line, "count:")).sum::<u64>() * PAGE as u64
     }
 
     /// The process's resident pages of files in memory.
@@ -131,9 +143,10 @@ mod tests {
     fn a_container_of_the_first_version_is_limited_by_the_machine_too() {
         let found = total_and_available(&[
             ("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/1234\n0::/\n"),
+            ("proc/zoneinfo", "cpu: 0\n count: 1\n high: 9\ncpu: 1\n count: 1\n"),
             ("sys/fs/cgroup/memory/memory.limit_in_bytes", "20000\n"),
             ("sys/fs/cgroup/memory/memory.usage_in_bytes", "3000\n"),
         ]);
-        assert_eq!(found, (20000, 8192));
+        assert_eq!(found, (20000, 16384));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::{io, ptr};
 
 pub const PAGE: usize = 4 << 10;
@@ -67,17 +67,32 @@ impl Mapping {
 
     /// Replaces the pages, in one step, with those of a file at the offset that equals their address.
     pub fn back_with(&self, part: Range<usize>, file: &File) -> io::Result<()> {
-        let (start, access) = (self.locate(&part), Access::Data.flags());
-        let (flags, file) = (libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd());
-        // SAFETY: the pages are this mapping's.
-        check(unsafe { libc::mmap(start, part.len(), access, flags, file, start as i64) } == start)
+        self.remap(part, Access::Data, libc::MAP_SHARED, file.as_raw_fd())
+    }
+
+    /// Replaces the pages with zeros that a forked child has in common with us.
+    pub fn back_with_common_pages(&self, part: Range<usize>) -> io::Result<()> {
+        self.remap(part, Access::Data, libc::MAP_SHARED | libc::MAP_ANONYMOUS, -1)
     }
 
     /// Gives the pages back, and leaves their addresses reserved and inaccessible.
     pub fn discard(&self, part: Range<usize>) -> io::Result<()> {
-        let (start, flags) = (self.locate(&part), ANONYMOUS | libc::MAP_FIXED);
+        self.remap(part, Access::None, ANONYMOUS, -1)
+    }
+
+    fn remap(
+        &self,
+        part: Range<usize>,
+        access: Access,
+        flags: libc::c_int,
+        file: RawFd,
+    ) -> io::Result<()> {
+        let (start, flags) = (self.locate(&part), flags | libc::MAP_FIXED);
+        let offset = if file < 0 { 0 } else { part.start as i64 };
         // SAFETY: the pages are this mapping's.
-        check(unsafe { libc::mmap(start, part.len(), libc::PROT_NONE, flags, -1, 0) } == start)
+        check(
+            unsafe { libc::mmap(start, part.len(), access.flags(), flags, file, offset) } == start,
+        )
     }
 
     fn locate(&self, part: &Range<usize>) -> *mut libc::c_void {

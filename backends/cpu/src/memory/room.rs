@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anywarp_device::MemoryKind;
 use parking_lot::Mutex;
 
 use super::Heap;
@@ -35,7 +36,10 @@ impl Room {
         let available = self.machine.available_bytes();
         // Counting the heap's pages is the slow part.
         let reading = last.filter(|last| is_near(last.available, available)).unwrap_or_else(|| {
-            let room = available + heap.resident_bytes() + self.machine.shared_bytes();
+            // Exported and virtual memory lie in files, and so does pinned memory, which is not ours.
+            let pinned = heap.resident_bytes(MemoryKind::Host);
+            let in_files = self.machine.shared_bytes().saturating_sub(pinned);
+            let room = available + heap.resident_bytes(MemoryKind::Device) + in_files;
             let steady = last.map(|last| last.room).filter(|&old| is_near(old, room));
             Reading { available, room: steady.unwrap_or(room) }
         });

@@ -14,7 +14,7 @@ fn check_flags(flags: u32) -> Result {
 }
 
 /// Shared memory and the first-level cache are not one store here, so a preference between them
-/// is only checked.
+/// bears only on occupancy.
 pub fn check_cache_config(config: CUfunc_cache) -> Result {
     valid(config.name().is_some())
 }

@@ -39,12 +39,16 @@ impl Api {
         kernel.set_attribute(attribute, value, gpu)
     }
 
-    pub fn cuFuncSetCacheConfig(_: Arc<Function>, config: CUfunc_cache) -> Result {
-        check_cache_config(config)
+    pub fn cuFuncSetCacheConfig(function: Arc<Function>, config: CUfunc_cache) -> Result {
+        check_cache_config(config).map(|()| function.set_cache_config(config))
     }
 
-    pub fn cuKernelSetCacheConfig(_: Arc<Kernel>, config: CUfunc_cache, _: &'static Gpu) -> Result {
-        check_cache_config(config)
+    pub fn cuKernelSetCacheConfig(
+        kernel: Arc<Kernel>,
+        config: CUfunc_cache,
+        gpu: &'static Gpu,
+    ) -> Result {
+        check_cache_config(config).map(|()| kernel.set_cache_config(config, gpu))
     }
 
     pub fn cuFuncSetSharedMemConfig(_: Arc<Function>, config: CUsharedconfig) -> Result {
@@ -99,13 +103,15 @@ impl Api {
         function.set(Function::resolve(CUfunction(kernel.handle.0), Context::current)?.handle)
     }
 
-    /// A function is ready to launch as soon as it has a handle. Its code depends on the block's
-    /// shape, so that is made at the launch.
-    pub fn cuFuncIsLoaded(state: Out<CUfunctionLoadingState>, _: Arc<Function>) -> Result {
-        state.set(CU_FUNCTION_LOADING_STATE_LOADED)
+    pub fn cuFuncIsLoaded(state: Out<CUfunctionLoadingState>, function: Arc<Function>) -> Result {
+        state.set(match function.kernel.library.is_loaded(function.gpu(), function.kernel.number) {
+            true => CU_FUNCTION_LOADING_STATE_LOADED,
+            false => CU_FUNCTION_LOADING_STATE_UNLOADED,
+        })
     }
 
     pub fn cuFuncLoad(function: Arc<Function>) -> Result {
-        function.module.context.check_usable()
+        function.module.context.check_usable()?;
+        function.kernel.library.load_kernel(function.gpu(), function.kernel.number)
     }
 }

@@ -97,8 +97,8 @@ impl Api {
         library: Arc<Library>,
         name: &CStr,
     ) -> Result {
-        let variable = library.variable(name.to_bytes());
-        let variable = variable.filter(|it| it.segment == Segment::Managed).ok_or(NOT_FOUND)?;
+        let variable = library.variable(name.to_bytes())?;
+        ensure(variable.segment == Segment::Managed, NOT_FOUND)?;
         let base = library.managed_base(Gpu::get(0)?, [0; 4])?;
         give_variable((base + variable.offset, variable.bytes), &address, &bytes)
     }

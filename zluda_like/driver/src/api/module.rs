@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::jit::JitReport;
 use super::prelude::*;
-use crate::core::{Library, Module};
+use crate::core::{Library, Module, process};
 use crate::edge::image;
 
 fn load(module: &Out<CUmodule>, parts: &[&[u8]], report: &JitReport) -> Result {
@@ -56,9 +56,10 @@ impl Api {
         Ok(())
     }
 
-    /// Told so, the runtime loads each fatbin at its first use, and a bad one fails only there.
+    /// Told that it is lazy, the runtime loads each fatbin at its first use, and a bad one fails only there.
     pub fn cuModuleGetLoadingMode(mode: Out<CUmoduleLoadingMode>) -> Result {
-        mode.set(CU_MODULE_LAZY_LOADING)
+        let is_eager = process::get()?.settings.loads_eagerly;
+        mode.set(if is_eager { CU_MODULE_EAGER_LOADING } else { CU_MODULE_LAZY_LOADING })
     }
 
     pub fn cuModuleGetFunction(
@@ -66,6 +67,7 @@ impl Api {
         module: Arc<Module>,
         name: &CStr,
     ) -> Result {
+        valid(!name.is_empty())?;
         function.set(module.function(module.library.kernel_number(name.to_bytes())?).handle)
     }
 

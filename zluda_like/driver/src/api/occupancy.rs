@@ -74,7 +74,7 @@ impl Api {
     ) -> Result {
         valid(blocks > 0 && threads > 0)?;
         valid(blocks as u32 <= function.resident_blocks(threads as u32, 0)?)?;
-        let share = function.gpu().info().max_shared_bytes / blocks as u32;
+        let share = function.gpu().multiprocessor.shared_bytes_for_each(blocks as u32);
         let room = share.saturating_sub(function.kernel.info().shared_bytes);
         bytes.set(room.min(function.max_dynamic_shared_bytes()?) as usize)
     }

@@ -1,5 +1,4 @@
-//! The limits that we report and enforce: those of compute capability 8.6, unless the device's own
-//! are lower.
+//! The limits that we report and enforce.
 
 use cuda_driver_sys::*;
 
@@ -13,27 +12,10 @@ pub const TEXTURE_PITCH_ALIGNMENT: u64 = 32;
 pub const MAX_LINEAR_TEXELS: u64 = 1 << 28;
 pub const HIGHEST_PRIORITY: i32 = -5;
 
-const THREADS_PER_MULTIPROCESSOR: u32 = 1536;
-const BLOCKS_PER_MULTIPROCESSOR: u32 = 16;
-/// What a block may have without `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
-const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
-
 impl Gpu {
-    pub fn default_shared_bytes(&self) -> u32 {
-        DEFAULT_SHARED_BYTES.min(self.info().max_shared_bytes)
-    }
-
-    /// How many blocks one multiprocessor keeps live together.
-    pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> u32 {
-        let by_threads = THREADS_PER_MULTIPROCESSOR / threads.next_multiple_of(32);
-        let by_memory = self.info().max_shared_bytes.checked_div(shared_bytes).unwrap_or(u32::MAX);
-        let by_device = self.device.resident_blocks(threads, shared_bytes).unwrap_or(u32::MAX);
-        BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_memory).min(by_device)
-    }
-
     /// An attribute's value. The runtime asks for all at start-up, and a feature that we lack is 0.
     pub fn attribute(&self, attribute: CUdevice_attribute) -> i32 {
-        let info = self.info();
+        let (info, multiprocessor) = (self.info(), &self.multiprocessor);
         let value = match attribute {
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => self.capability / 10,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => self.capability % 10,
@@ -46,11 +28,18 @@ impl Gpu {
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X => MAX_GRID[0],
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y => MAX_GRID[1],
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => MAX_GRID[2],
-            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => THREADS_PER_MULTIPROCESSOR,
-            CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => BLOCKS_PER_MULTIPROCESSOR,
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => self.default_shared_bytes(),
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-            | CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => info.max_shared_bytes,
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => multiprocessor.threads,
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => multiprocessor.blocks,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => {
+                multiprocessor.default_shared_bytes()
+            }
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => {
+                multiprocessor.block_shared_bytes
+            }
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => multiprocessor.shared_bytes,
+            CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK => {
+                multiprocessor.reserved_shared_bytes
+            }
             CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY
             | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK
             | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => 1 << 16,

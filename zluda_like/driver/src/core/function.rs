@@ -24,6 +24,7 @@ pub struct Kernel {
     pub name: CString,
     /// The attributes that the program set, by device and attribute.
     chosen: Mutex<FxHashMap<(CUdevice, u32), i32>>,
+    cache_configs: Mutex<FxHashMap<CUdevice, CUfunc_cache>>,
 }
 
 object!(Kernel, CUkernel, INVALID_HANDLE);
@@ -31,8 +32,8 @@ object!(Kernel, CUkernel, INVALID_HANDLE);
 impl Kernel {
     pub fn create(library: &Arc<Library>, number: usize) -> Arc<Kernel> {
         let name = CString::new(&*library.index().kernels[number].name).unwrap_or_default();
-        let (library, chosen) = (library.clone(), Mutex::default());
-        Kernel::register(|handle| Kernel { handle, library, number, name, chosen })
+        let (library, (chosen, cache_configs)) = (library.clone(), Default::default());
+        Kernel::register(|handle| Kernel { handle, library, number, name, chosen, cache_configs })
     }
 
     pub fn info(&self) -> &KernelInfo {
@@ -62,7 +63,7 @@ impl Kernel {
             CU_FUNC_ATTRIBUTE_PTX_VERSION => info.target as i32,
             CU_FUNC_ATTRIBUTE_BINARY_VERSION => gpu.capability as i32,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                gpu.default_shared_bytes().saturating_sub(info.shared_bytes) as i32
+                gpu.multiprocessor.default_shared_bytes().saturating_sub(info.shared_bytes) as i32
             }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => -1,
             _ if attribute.0 < CU_FUNC_ATTRIBUTE_MAX.0 => 0,
@@ -76,8 +77,13 @@ impl Kernel {
         Ok(())
     }
 
+    pub fn set_cache_config(&self, config: CUfunc_cache, gpu: &Gpu) {
+        self.cache_configs.lock().insert(gpu.ordinal, config);
+    }
+
     fn check_attribute(&self, attribute: CUfunction_attribute, value: i32, gpu: &Gpu) -> Result {
-        let room = gpu.info().max_shared_bytes.saturating_sub(self.info().shared_bytes) as i32;
+        let room =
+            gpu.multiprocessor.block_shared_bytes.saturating_sub(self.info().shared_bytes) as i32;
         valid(match attribute {
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => (0..=room).contains(&value),
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => (-1..=100).contains(&value),
@@ -94,6 +100,7 @@ pub struct Function {
     pub kernel: Arc<Kernel>,
     /// Attributes set here win over the kernel's.
     chosen: Mutex<FxHashMap<u32, i32>>,
+    cache_config: Mutex<CUfunc_cache>,
     pub staged: Mutex<StagedLaunch>,
 }
 
@@ -109,8 +116,15 @@ pub struct StagedLaunch {
 
 impl Function {
     pub fn create(module: &Arc<Module>, kernel: Arc<Kernel>) -> Arc<Function> {
-        let (module, chosen, staged) = (module.clone(), Mutex::default(), Mutex::default());
-        Function::register(|handle| Function { handle, module, kernel, chosen, staged })
+        let (module, (chosen, cache_config, staged)) = (module.clone(), Default::default());
+        Function::register(|handle| Function {
+            handle,
+            module,
+            kernel,
+            chosen,
+            cache_config,
+            staged,
+        })
     }
 
     /// A kernel's handle may stand for its function in the context of the call.
@@ -146,6 +160,27 @@ impl Function {
         Ok(())
     }
 
+    pub fn set_cache_config(&self, config: CUfunc_cache) {
+        *self.cache_config.lock() = config;
+    }
+
+    /// How much of a multiprocessor's shared memory it prefers to have, in percent.
+    fn carveout(&self) -> Result<u32> {
+        let configs = [
+            Some(*self.cache_config.lock()),
+            self.kernel.cache_configs.lock().get(&self.gpu().ordinal).copied(),
+            Some(self.module.context.options.lock().cache_config),
+        ];
+        let by_config =
+            match configs.into_iter().flatten().find(|&it| it != CU_FUNC_CACHE_PREFER_NONE) {
+                Some(CU_FUNC_CACHE_PREFER_L1) => 0,
+                Some(CU_FUNC_CACHE_PREFER_EQUAL) => 50,
+                _ => 100,
+            };
+        let chosen = self.attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)?;
+        Ok(u32::try_from(chosen).unwrap_or(by_config))
+    }
+
     pub fn max_dynamic_shared_bytes(&self) -> Result<u32> {
         Ok(self.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? as u32)
     }
@@ -158,6 +193,10 @@ impl Function {
             return Ok(0);
         }
         let shared_bytes = self.kernel.info().shared_bytes + dynamic_shared_bytes as u32;
-        Ok(self.gpu().resident_blocks(threads, shared_bytes))
+        let nominal =
+            self.gpu().multiprocessor.resident_blocks(threads, shared_bytes, self.carveout()?);
+        // Only blocks that can wait for each other can tell how many the device really keeps.
+        let real = self.gpu().device.resident_blocks(threads, shared_bytes);
+        Ok(real.filter(|_| self.kernel.info().may_cooperate).map_or(nominal, |it| it.min(nominal)))
     }
 }

@@ -12,11 +12,12 @@ use parking_lot::Mutex;
 use super::error::{INVALID_DEVICE, OUT_OF_MEMORY, Result, ensure};
 use super::graph::stock::Stock;
 use super::handles::Object;
+use super::multiprocessor::Multiprocessor;
 use super::pool::{Pool, Sharing};
 use super::{Context, process};
 
 /// Asking what is free costs little beside the use of this much memory.
-const WORTH_A_LOOK_BYTES: u64 = 32 << 20;
+const WORTH_A_LOOK_BYTES: u64 = 64 << 20;
 
 pub struct Gpu {
     pub ordinal: CUdevice,
@@ -26,6 +27,7 @@ pub struct Gpu {
     pub device: Arc<dyn Device>,
     /// 86 for 8.6.
     pub capability: u32,
+    pub multiprocessor: Multiprocessor,
     /// The memory of graphs' allocation nodes.
     pub graph_memory: Mutex<Stock>,
     /// For each kind of memory: the default pool, and the one chosen in its place.
@@ -48,6 +50,7 @@ impl Gpu {
             ordinal,
             pci_bus: index + 1,
             uuid,
+            multiprocessor: Multiprocessor::new(capability, &*device),
             device,
             capability,
             graph_memory: Mutex::default(),

@@ -93,7 +93,7 @@ impl KernelLaunch {
                 dynamic_shared_bytes,
                 parameters: self.parameters,
                 segments,
-                cooperative,
+                cooperative: cooperative && info.may_cooperate,
             };
             // SAFETY: unloading the module and freeing memory both wait for the stream.
             unsafe { stream.submit(Command::Launch(launch)) }

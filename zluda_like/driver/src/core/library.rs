@@ -13,14 +13,15 @@ use ptx_frontend::ir::Segment;
 use rustc_hash::FxHashMap;
 
 use super::error::{Error, INVALID_HANDLE, INVALID_IMAGE, INVALID_PTX, NO_BINARY_FOR_GPU};
-use super::error::{NOT_FOUND, Result};
+use super::error::{NOT_FOUND, Result, valid};
 use super::handles::{Object, object};
+use super::loading::Loader;
 use super::module::Variables;
 use super::{Context, Gpu, Kernel, process};
 
 pub struct Library {
     pub handle: CUlibrary,
-    code: Arc<anywarp_cache::Module>,
+    code: Loader,
     /// By their numbers in the index.
     kernels: Mutex<FxHashMap<usize, CUkernel>>,
     /// `__managed__` variables are shared by all contexts.
@@ -86,7 +87,11 @@ fn looks_like_code(part: &[u8]) -> bool {
 
 impl Library {
     pub fn load(parts: &[&[u8]]) -> std::result::Result<Arc<Library>, Refusal> {
-        let (code, kernels, managed) = (check(parts)?, Mutex::default(), OnceCell::new());
+        let (code, kernels, managed) =
+            (Loader::new(check(parts)?), Mutex::default(), OnceCell::new());
+        if process::get().is_ok_and(|process| process.settings.loads_eagerly) {
+            code.load_all();
+        }
         Ok(Library::register(|handle| Library { handle, code, kernels, managed }))
     }
 
@@ -109,19 +114,23 @@ impl Library {
     }
 
     pub fn index(&self) -> &ModuleIndex {
-        self.code.index()
+        self.code.module.index()
     }
 
     pub fn segment(&self, segment: Segment) -> Option<&SegmentImage> {
         self.index().segments.iter().find(|image| image.segment == segment)
     }
 
-    pub fn variable(&self, name: &[u8]) -> Option<&VariableInfo> {
-        self.index().variables.iter().find(|variable| variable.name.as_bytes() == name)
+    pub fn variable(&self, name: &[u8]) -> Result<&VariableInfo> {
+        valid(!name.is_empty())?;
+        self.index().variables.iter().find(|it| it.name.as_bytes() == name).ok_or(NOT_FOUND)
     }
 
     pub fn kernel_number(&self, name: &[u8]) -> Result<usize> {
-        str::from_utf8(name).ok().and_then(|name| self.code.find_kernel(name)).ok_or(NOT_FOUND)
+        str::from_utf8(name)
+            .ok()
+            .and_then(|name| self.code.module.find_kernel(name))
+            .ok_or(NOT_FOUND)
     }
 
     pub fn kernel(self: &Arc<Self>, number: usize) -> Arc<Kernel> {
@@ -135,7 +144,16 @@ impl Library {
 
     /// A kernel's code for a device and a block, compiled if this is its first use.
     pub fn code(&self, gpu: &Gpu, number: usize, block: [u32; 3]) -> Result<Arc<dyn LoadedKernel>> {
-        Ok(self.code.kernel(number, &gpu.device, block).map_err(Refusal::from)?)
+        Ok(self.code.code(gpu, number, block).map_err(Refusal::from)?)
+    }
+
+    /// Compiles a kernel, so that no launch has to.
+    pub fn load_kernel(&self, gpu: &Gpu, number: usize) -> Result {
+        Ok(self.code.load(gpu, number).map_err(Refusal::from)?)
+    }
+
+    pub fn is_loaded(&self, gpu: &Gpu, number: usize) -> bool {
+        self.code.is_loaded(gpu, number)
     }
 
     /// Where the managed variables are, or zero if there are none. They are made on first use,

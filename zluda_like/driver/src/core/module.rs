@@ -153,7 +153,7 @@ impl Module {
     }
 
     fn locate(&self, name: &[u8], is_reference: bool) -> Result<(Address, u64)> {
-        let found = self.library.variable(name).filter(|it| it.is_reference == is_reference);
+        let found = Some(self.library.variable(name)?).filter(|it| it.is_reference == is_reference);
         let &VariableInfo { segment, offset, bytes, .. } = found.ok_or(NOT_FOUND)?;
         Ok((self.bases[segment as usize] + offset, bytes))
     }
