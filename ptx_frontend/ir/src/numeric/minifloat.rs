@@ -2,7 +2,7 @@
 
 use super::Float;
 use super::format::shift_rounding;
-use crate::{Builder, Type, Value};
+use crate::{Builder, Rounding, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Minifloat {
@@ -49,17 +49,21 @@ impl Minifloat {
         b.select(is_finite, number, Float::F32.nan())
     }
 
-    /// The nearest finite code, as a `b32`. A NaN gives the highest positive code, which in the
-    /// formats that have one is their NaN.
-    pub fn round(self, b: &mut Builder, single: Value) -> Value {
+    /// The nearest finite code, or the next toward zero, as a `b32`. A NaN gives the highest
+    /// positive code, which in the formats that have one is their NaN.
+    pub fn round(self, b: &mut Builder, single: Value, mode: Rounding) -> Value {
         let dropped = 23 - self.fraction_bits;
         let magnitude = Float::F32.magnitude(b, single);
-        let rounded = shift_rounding(b, magnitude, dropped);
+        let rounded = match mode {
+            Rounding::Nearest => shift_rounding(b, magnitude, dropped),
+            _ => b.shr_u(magnitude, dropped),
+        };
         let normal = b.sub(rounded, (127 - self.bias()) << self.fraction_bits);
         // The last place of this power of two is the spacing of the subnormals.
         let anchor = 2f64.powi(1 - self.bias() + dropped as i32);
-        let anchored = b.fadd(magnitude, anchor);
-        let subnormal = b.sub(anchored, (anchor as f32).to_bits());
+        let anchor = b.constant(Type::B32, (anchor as f32).to_bits().into());
+        let anchored = mode.add(b, magnitude, anchor);
+        let subnormal = b.sub(anchored, anchor);
         let is_subnormal = b.flt(magnitude, 2f64.powi(1 - self.bias()));
         let code = b.select(is_subnormal, subnormal, normal);
         let code = b.min_u(code, self.largest);

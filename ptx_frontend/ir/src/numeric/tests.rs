@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Minifloat, approximate};
+use super::{Minifloat, Rounding, approximate};
 use crate::eval::evaluate;
 use crate::expand;
 use crate::{Builder, Function, Terminator, Type, Value};
@@ -124,7 +124,7 @@ fn every_microscaling_code_widens_to_its_number() {
 #[test]
 fn microscaling_formats_round_to_even_and_saturate() {
     for (format, numbers) in microscaling_formats() {
-        let round = compile(|b, single| format.round(b, single));
+        let round = compile(|b, single| format.round(b, single, Rounding::Nearest));
         let sign = numbers.len() as u32;
         for (code, pair) in (0..).zip(numbers.windows(2)) {
             let tie = pair[0].midpoint(pair[1]);
@@ -134,5 +134,20 @@ fn microscaling_formats_round_to_even_and_saturate() {
         }
         let extremes = [1e9, f32::NEG_INFINITY, -f32::NAN].map(|x| round(x.to_bits()));
         assert_eq!(extremes, [sign - 1, 2 * sign - 1, sign - 1], "{format:?}");
+    }
+}
+
+#[test]
+fn microscaling_formats_round_toward_zero_and_saturate() {
+    for (format, numbers) in microscaling_formats() {
+        let round = compile(|b, single| format.round(b, single, Rounding::Zero));
+        let sign = numbers.len() as u32;
+        for (code, pair) in (0..).zip(numbers.windows(2)) {
+            let found = [pair[0], pair[1].next_down(), pair[1], -pair[1].next_down()];
+            let expected = [code, code, code + 1, sign + code];
+            assert_eq!(found.map(|x| round(x.to_bits())), expected, "{format:?} {code}");
+        }
+        let extremes = [1e9, f32::NEG_INFINITY].map(|x| round(x.to_bits()));
+        assert_eq!(extremes, [sign - 1, 2 * sign - 1], "{format:?}");
     }
 }

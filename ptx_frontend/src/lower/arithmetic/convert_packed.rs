@@ -52,8 +52,9 @@ pub(super) fn cvt(cx: &mut Context, to: PtxType) -> Result<()> {
     let ties_away = to == Tf32 && cx.take("rna");
     let mode = match element {
         _ if ties_away => Rounding::Nearest,
-        Element::Half(_) | Element::TensorFloat => cx.require_one(&ROUNDINGS[..2])?,
-        Element::Mini(_) => cx.require_one(&ROUNDINGS[..1])?,
+        Element::Half(_) | Element::TensorFloat | Element::Mini(_) => {
+            cx.require_one(&ROUNDINGS[..2])?
+        }
         Element::Scale => cx.require_one(&[("rz", Rounding::Zero), ("rp", Rounding::Up)])?,
     };
     let encode = |b: &mut Builder, single: Value| {
@@ -67,7 +68,7 @@ pub(super) fn cvt(cx: &mut Context, to: PtxType) -> Result<()> {
                 let bits = tensor_float(b, single, mode, ties_away);
                 if stays_finite { keep_finite(b, Float::F32, bits, 1 << 13) } else { bits }
             }
-            Element::Mini(format) => format.round(b, single),
+            Element::Mini(format) => format.round(b, single, mode),
             Element::Scale => scale(b, single, mode, stays_finite),
         }
     };
