@@ -105,6 +105,11 @@ impl Retarget {
         Self { accepted, from, to: (lowered, target), specific, uses_specific }
     }
 
+    /// The capability that the new text is for.
+    pub fn sm(&self) -> u32 {
+        self.to.1.sm
+    }
+
     pub fn changes_header(&self) -> bool {
         self.from != self.to
     }

@@ -2,11 +2,12 @@
 //!
 //! Each rewrite is decided on the syntax tree and replaces one node. All other text passes through
 //! byte for byte, and every statement keeps its line, so the driver's messages still fit the source.
-//! [`rules`] lists what each form needs and what stands in for it. A form with no equivalent takes
-//! the kernels that reach it out of the module.
+//! [`rules`] lists what each form needs and what stands in for it, which is mostly its
+//! [`definition`]. A form with no equivalent takes the kernels that reach it out of the module.
 
 #![forbid(unsafe_code)]
 
+mod definition;
 mod dialect;
 mod directives;
 mod edit;

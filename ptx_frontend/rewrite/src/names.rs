@@ -10,25 +10,34 @@ pub(super) enum Kind {
     Variable(StateSpace),
 }
 
+#[derive(Clone, Copy)]
+struct Declared<'a> {
+    space: StateSpace,
+    ty: &'a str,
+    lanes: u32,
+}
+
 /// The names in scope.
 #[derive(Default)]
 pub(super) struct Names<'a> {
     /// By name and by whether that is the prefix of `%r<N>`.
-    kinds: FxHashMap<(&'a str, bool), Kind>,
+    declared: FxHashMap<(&'a str, bool), Declared<'a>>,
     /// What each declaration hid.
-    hidden: Vec<((&'a str, bool), Option<Kind>)>,
+    hidden: Vec<((&'a str, bool), Option<Declared<'a>>)>,
+    outer: Option<&'a Names<'a>>,
 }
 
 impl<'a> Names<'a> {
+    /// The scope of a text that replaces an instruction.
+    pub fn within(outer: &'a Names<'a>) -> Self {
+        Self { outer: Some(outer), ..Self::default() }
+    }
+
     pub fn declare(&mut self, declaration: &Declaration<'a>) {
-        let kind = match (declaration.space, declaration.ty) {
-            (StateSpace::Reg, "pred") => Kind::Predicate,
-            (StateSpace::Reg, _) => Kind::Register,
-            (space, _) => Kind::Variable(space),
-        };
+        let Declaration { space, ty, lanes, .. } = *declaration;
         for variable in &declaration.variables {
             let key = (variable.name, variable.count.is_some());
-            self.hidden.push((key, self.kinds.insert(key, kind)));
+            self.hidden.push((key, self.declared.insert(key, Declared { space, ty, lanes })));
         }
     }
 
@@ -38,18 +47,32 @@ impl<'a> Names<'a> {
     }
 
     pub fn leave(&mut self, mark: usize) {
-        for (key, kind) in self.hidden.drain(mark..).rev() {
-            match kind {
-                Some(kind) => self.kinds.insert(key, kind),
-                None => self.kinds.remove(&key),
+        for (key, declared) in self.hidden.drain(mark..).rev() {
+            match declared {
+                Some(declared) => self.declared.insert(key, declared),
+                None => self.declared.remove(&key),
             };
         }
     }
 
-    /// Undeclared names are special registers, or those of a rewrite.
-    pub fn kind(&self, name: &str) -> Kind {
+    fn find(&self, name: &str) -> Option<Declared<'a>> {
         let prefix = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let kind = self.kinds.get(&(name, false)).or_else(|| self.kinds.get(&(prefix, true)));
-        kind.copied().unwrap_or(Kind::Register)
+        let own = self.declared.get(&(name, false)).or_else(|| self.declared.get(&(prefix, true)));
+        own.copied().or_else(|| self.outer?.find(name))
+    }
+
+    /// Undeclared names are special registers.
+    pub fn kind(&self, name: &str) -> Kind {
+        match self.find(name) {
+            Some(Declared { space: StateSpace::Reg, ty: "pred", .. }) => Kind::Predicate,
+            Some(Declared { space: StateSpace::Reg, .. }) | None => Kind::Register,
+            Some(Declared { space, .. }) => Kind::Variable(space),
+        }
+    }
+
+    /// The type of a declared register, and its number of elements.
+    pub fn register(&self, name: &str) -> Option<(&'a str, u32)> {
+        let Declared { space, ty, lanes } = self.find(name)?;
+        (space == StateSpace::Reg).then_some((ty, lanes))
     }
 }

@@ -3,12 +3,10 @@
 //! The first rule that matches an instruction and whose needs are not met applies, and its result is
 //! rewritten in turn. So a rule takes one step down, and those for newer forms come first.
 
-use Fix::{Drop, Expand, Refuse, Remove, Replace};
+use Fix::{Define, DefineBetween, Drop, Expand, Refuse, Remove, Replace};
 
 use super::dialect::Needs::{self, Alongside, Before, Since, Specific};
-use super::expand::{
-    Site, cluster, convert, copy, float, half, integer, mbarrier, memory, minifloat, warp,
-};
+use super::expand::{Site, arithmetic, cluster, copy, mbarrier, memory, warp};
 
 pub(super) struct Rule {
     /// See [`super::pattern`].
@@ -27,6 +25,10 @@ pub(super) enum Fix {
     Drop,
     /// The modifier that ends the pattern becomes this one, which is as strong.
     Replace(&'static str),
+    /// Its [definition](super::definition) does the same.
+    Define,
+    /// Likewise, with this fence before and after.
+    DefineBetween(&'static str),
     /// Other instructions do the same, unless this gives `None`.
     Expand(fn(&Site<'_>) -> Option<String>),
 }
@@ -67,9 +69,9 @@ const TENSOR_CORES: &[Rule] = &[
     rule("wmma s8|u8|s32", Since(63, 72), Refuse),
     rule("mma", Since(64, 70), Refuse),
     rule("wmma", Since(60, 70), Refuse),
-    rule("stmatrix", Since(78, 90), Refuse),
-    rule("movmatrix", Since(78, 75), Refuse),
-    rule("ldmatrix", Since(65, 75), Refuse),
+    rule("stmatrix", Since(78, 90), Define),
+    rule("movmatrix", Since(78, 75), Define),
+    rule("ldmatrix", Since(65, 75), Define),
 ];
 
 /// Before sm_90 every block is a cluster of one, and grids never overlap.
@@ -83,9 +85,9 @@ const CLUSTERS: &[Rule] = &[
     rule(
         "mov %clusterid|%nclusterid|%cluster_ctaid|%cluster_nctaid|%cluster_ctarank|%cluster_nctarank|%is_explicit_cluster",
         Since(78, 90),
-        Expand(cluster::special_register),
+        Define,
     ),
-    rule("mapa|getctarank", Since(78, 90), Expand(cluster::own_block)),
+    rule("mapa|getctarank", Since(78, 90), Define),
     rule("cp|mbarrier multicast::cluster::32b", Specific(94, &[107]), Refuse),
     rule("fabric", Since(93, 100), Refuse),
     rule("multimem cp|async", Since(93, 90), Refuse),
@@ -105,14 +107,15 @@ const COPIES: &[Rule] = &[
     rule("cp bulk wait_group sync_restrict::proxy::async", Since(95, 100), Drop),
     rule("cp bulk tensor|reduce|multicast::cluster", Since(80, 90), Refuse),
     rule("cp bulk ignore_oob", Since(92, 90), Expand(copy::read_whole_chunks)),
-    rule("cp bulk cp_mask", Since(86, 100), Expand(copy::masked)),
+    rule("cp bulk cp_mask", Since(86, 100), DefineBetween("fence.proxy.async;")),
     rule("cp bulk commit_group|wait_group", Since(80, 90), Remove),
-    rule("cp bulk", Since(80, 90), Expand(copy::bulk)),
+    rule("cp bulk !global", Since(80, 90), Refuse),
+    rule("cp bulk", Since(80, 90), Define),
     rule("cp bulk global mbarrier::complete_tx::bytes shared::cta", Since(86, 90), Replace("shared::cluster")),
-    rule("st bulk", Since(86, 100), Expand(copy::zero_fill)),
+    rule("st bulk", Since(86, 100), Define),
     rule("cp !bulk commit_group|wait_group|wait_all", Since(70, 80), Remove),
     rule("cp !bulk L2::cache_hint", Since(75, 80), Expand(memory::without_cache_policy)),
-    rule("cp ca|cg", Since(70, 80), Expand(copy::small)),
+    rule("cp ca|cg", Since(70, 80), Define),
     rule("cp ca|cg /4 @", Since(75, 80), Expand(copy::with_source_size)),
 ];
 
@@ -122,9 +125,10 @@ const BARRIERS: &[Rule] = &[
     rule("mbarrier check_layout", Since(93, 90), Refuse),
     rule("mbarrier layout::v0|layout::v1", Since(93, 90), Drop),
     rule("mbarrier phase_type::primary|phase_type::conditional", Since(93, 90), Expand(mbarrier::without_report)),
-    // Software stands in for the barrier object.
-    rule("mbarrier", Since(70, 80), Expand(mbarrier::operation)),
-    rule("mbarrier", Alongside(80, 90), Expand(mbarrier::operation)),
+    // Our barrier object stands in for the GPU's, within one block.
+    rule("mbarrier shared::cluster", Alongside(80, 90), Refuse),
+    rule("mbarrier", Since(70, 80), Define),
+    rule("mbarrier", Alongside(80, 90), Define),
     rule("cp mbarrier", Since(70, 80), Expand(mbarrier::arrive_after_copies)),
     rule("cp mbarrier", Alongside(80, 90), Expand(mbarrier::arrive_after_copies)),
     rule("mbarrier arrive|arrive_drop relaxed", Since(86, 90), Replace("release")),
@@ -154,27 +158,25 @@ const MEMORY: &[Rule] = &[
     rule("ld|cp L2::256B", Since(74, 80), Drop),
     rule("ld|cp L2::64B|L2::128B", Since(74, 75), Drop),
     rule("ld|st|atom|red L2::cache_hint", Since(74, 80), Expand(memory::without_cache_policy)),
-    rule("createpolicy", Since(74, 80), Expand(memory::no_cache_policy)),
+    rule("createpolicy", Since(74, 80), Define),
     rule("applypriority async", Specific(94, &[107]), Remove),
     rule("prefetch L1::32B|valid_addr", Since(94, 90), Remove),
     rule("applypriority|discard", Since(74, 80), Remove),
     rule("prefetch L2::evict_normal|L2::evict_last", Since(74, 80), Replace("L2")),
     rule("prefetch tensormap", Since(80, 90), Remove),
-    rule("ld|st v8 b32|u32|s32|f32", Since(88, 100), Expand(memory::in_halves)),
-    rule("ld|st v4 b64|u64|s64|f64", Since(88, 100), Expand(memory::in_halves)),
+    rule("ld|st v8 b32|u32|s32|f32", Since(88, 100), Define),
+    rule("ld|st v4 b64|u64|s64|f64", Since(88, 100), Define),
     rule("ld|st mmio", Since(82, 70), Refuse),
     rule("ld|st|atom sys b128", Since(84, 70), Refuse),
     rule("atom b128", Since(83, 90), Refuse),
     rule("mov b128", Since(83, 70), Expand(memory::wide_move)),
     // An aligned access of 16 bytes is one transaction, which CUB's scans for these GPUs rely on too.
     rule("ld|ldu|st b128", Since(83, 70), Replace("v2.b64")),
-    rule("atom|red noftz f32 v2|v4", Since(94, 90), Expand(memory::atomic_by_element)),
-    rule("atom|red noftz f32", Since(94, 90), Expand(memory::atomic_add_by_swap)),
-    rule("atom|red v2|v4|v8 add", Since(81, 90), Expand(memory::atomic_by_element)),
-    rule("atom|red v2|v4|v8", Since(81, 90), Refuse),
-    rule("atom|red bf16|bf16x2", Since(78, 90), Expand(memory::atomic_add_by_swap)),
-    rule("atom|red f16|b16", Since(63, 70), Refuse),
-    rule("atom|red f64|f16x2", Since(62, 60), Expand(memory::atomic_add_by_swap)),
+    rule("atom|red noftz f32", Since(94, 90), Define),
+    rule("atom|red v2|v4|v8", Since(81, 90), Define),
+    rule("atom|red bf16|bf16x2", Since(78, 90), Define),
+    rule("atom|red f16|b16", Since(63, 70), Define),
+    rule("atom|red f64|f16x2", Since(62, 60), Define),
     rule("ld|st|atom|red relaxed|acquire|release|acq_rel", Since(60, 70), Expand(memory::fenced)),
     rule("ld|st weak", Since(60, 70), Drop),
     rule("atom|red sys", Since(50, 60), Refuse),
@@ -194,10 +196,10 @@ const MEMORY: &[Rule] = &[
 #[rustfmt::skip]
 const WARPS: &[Rule] = &[
     rule("shfl|vote !sync", Before(64, 70), Expand(warp::with_active_mask)),
-    rule("elect", Since(80, 90), Expand(warp::elect)),
-    rule("redux f32", Specific(86, &[100, 103]), Expand(warp::reduce)),
-    rule("redux", Since(70, 80), Expand(warp::reduce)),
-    rule("match", Since(60, 70), Expand(warp::matching)),
+    rule("elect", Since(80, 90), Define),
+    rule("redux f32", Specific(86, &[100, 103]), Define),
+    rule("redux", Since(70, 80), Define),
+    rule("match", Since(60, 70), Define),
 ];
 
 #[rustfmt::skip]
@@ -205,23 +207,23 @@ const CONVERSIONS: &[Rule] = &[
     rule("cvt ue5m3x2|pzo|scaled::n1::ue8m0", Specific(94, &[107]), Refuse),
     rule("cvt s2f6x2|scaled::n2::ue8m0", Specific(91, FROM_100), Refuse),
     rule("cvt rs", Specific(87, &[100, 103, 107]), Refuse),
-    rule("cvt ue8m0x2", Specific(86, FROM_100), Expand(minifloat::scale)),
-    rule("cvt e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 rz", Specific(94, &[107]), Expand(minifloat::convert)),
-    rule("cvt e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 bf16x2", Specific(92, FROM_100), Expand(minifloat::convert)),
-    rule("cvt e2m1x2|e2m3x2|e3m2x2 f16x2 satfinite", Specific(91, FROM_100), Expand(minifloat::convert)),
-    rule("cvt e2m1x2|e2m3x2|e3m2x2", Specific(86, FROM_100), Expand(minifloat::convert)),
-    rule("cvt e4m3x2|e5m2x2", Since(81, 89), Expand(minifloat::convert)),
-    rule("cvt tf32 rn|rz satfinite", Since(86, 100), Expand(convert::tensor_float)),
-    rule("cvt tf32 rn|rz", Since(78, 90), Expand(convert::tensor_float)),
-    rule("cvt tf32 satfinite", Since(81, 80), Expand(convert::tensor_float)),
-    rule("cvt tf32", Since(70, 80), Expand(convert::tensor_float)),
-    rule("cvt pack u2|s2|u4|s4", Since(65, 75), Expand(integer::pack)),
-    rule("cvt pack", Since(65, 72), Expand(integer::pack)),
-    rule("cvt f32 f16|bf16|f16x2|bf16x2 satfinite", Since(81, 80), Expand(convert::sixteen_bit)),
-    rule("cvt bf16 !f32", Since(78, 90), Expand(convert::sixteen_bit)),
-    rule("cvt bf16 rm|rp|ftz", Since(78, 90), Expand(convert::sixteen_bit)),
-    rule("cvt bf16 !rn|rz", Since(71, 80), Expand(convert::sixteen_bit)),
-    rule("cvt f32 relu|bf16|f16x2|bf16x2 !e4m3x2|e5m2x2|tf32", Since(70, 80), Expand(convert::sixteen_bit)),
+    rule("cvt ue8m0x2", Specific(86, FROM_100), Define),
+    rule("cvt e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 rz", Specific(94, &[107]), Define),
+    rule("cvt e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 bf16x2", Specific(92, FROM_100), Define),
+    rule("cvt e2m1x2|e2m3x2|e3m2x2 f16x2 satfinite", Specific(91, FROM_100), Define),
+    rule("cvt e2m1x2|e2m3x2|e3m2x2", Specific(86, FROM_100), Define),
+    rule("cvt e4m3x2|e5m2x2", Since(81, 89), Define),
+    rule("cvt tf32 rn|rz satfinite", Since(86, 100), Define),
+    rule("cvt tf32 rn|rz", Since(78, 90), Define),
+    rule("cvt tf32 satfinite", Since(81, 80), Define),
+    rule("cvt tf32", Since(70, 80), Define),
+    rule("cvt pack u2|s2|u4|s4", Since(65, 75), Define),
+    rule("cvt pack", Since(65, 72), Define),
+    rule("cvt f32 f16|bf16|f16x2|bf16x2 satfinite", Since(81, 80), Define),
+    rule("cvt bf16 !f32", Since(78, 90), Define),
+    rule("cvt bf16 rm|rp|ftz", Since(78, 90), Define),
+    rule("cvt bf16 !rn|rz", Since(71, 80), Define),
+    rule("cvt f32 relu|bf16|f16x2|bf16x2 !e4m3x2|e5m2x2|tf32", Since(70, 80), Define),
 ];
 
 #[rustfmt::skip]
@@ -229,34 +231,36 @@ const ARITHMETIC: &[Rule] = &[
     rule("add|sub|mul|fma e4m3x4|e5m2x4|e2m3x4|e3m2x4|e2m1x4", Specific(94, &[100, 103, 107]), Refuse),
     rule("add|sub|mul|fma f32x2 f16x2|bf16x2", Specific(94, &[107]), Refuse),
     rule("sin|cos 2pi", Since(95, 0), Refuse),
-    rule("add|sub|mul|fma f32x2", Since(86, 100), Expand(|site| site.by_halves())),
-    rule("add|sub|fma f32 f16|bf16", Since(86, 100), Expand(float::mixed_precision)),
-    rule("min|max f32 /4", Since(88, 100), Expand(float::of_three)),
-    rule("min|max f32 xorsign", Since(72, 86), Expand(float::with_xor_of_signs)),
-    rule("min|max f32 NaN", Since(70, 80), Expand(float::keeping_nan)),
-    rule("tanh f32", Since(70, 75), Refuse),
+    rule("add|sub|mul|fma f32x2", Since(86, 100), Expand(arithmetic::by_halves)),
+    rule("add|sub|fma f32 f16|bf16", Since(86, 100), Define),
+    rule("min|max f32 /4", Since(88, 100), Define),
+    rule("min|max f32 xorsign", Since(72, 86), Define),
+    rule("min|max f32 NaN", Since(70, 80), Define),
+    rule("tanh f32", Since(70, 75), Define),
 
-    rule("fma oob", Since(81, 90), Refuse),
-    rule("add|sub|mul|set|setp|ex2|tanh bf16|bf16x2", Since(78, 90), Expand(half::operation)),
-    rule("min|max xorsign", Since(72, 86), Expand(half::operation)),
-    rule("fma|neg|abs bf16|bf16x2|relu", Since(70, 80), Expand(half::operation)),
-    rule("min|max f16|f16x2|bf16|bf16x2", Since(70, 80), Expand(half::operation)),
-    rule("ex2|tanh f16|f16x2", Since(70, 75), Expand(half::operation)),
-    rule("abs f16|f16x2", Since(65, 53), Expand(half::operation)),
-    rule("set f16|f16x2 u16|s16|u32|s32", Since(65, 53), Expand(half::operation)),
-    rule("add|sub|mul|fma|neg|set|setp f16|f16x2", Since(60, 53), Expand(half::operation)),
+    rule("fma oob", Since(81, 90), Define),
+    rule("add|sub|mul bf16|bf16x2", Since(70, 80), Define),
+    rule("add|sub|mul bf16|bf16x2", Since(78, 90), Expand(arithmetic::as_fma)),
+    rule("set|setp|ex2|tanh bf16|bf16x2", Since(78, 90), Define),
+    rule("min|max xorsign", Since(72, 86), Define),
+    rule("fma|neg|abs bf16|bf16x2|relu", Since(70, 80), Define),
+    rule("min|max f16|f16x2|bf16|bf16x2", Since(70, 80), Define),
+    rule("ex2|tanh f16|f16x2", Since(70, 75), Define),
+    rule("abs f16|f16x2", Since(65, 53), Define),
+    rule("set f16|f16x2 u16|s16|u32|s32", Since(65, 53), Define),
+    rule("add|sub|mul|fma|neg|set|setp f16|f16x2", Since(60, 53), Define),
 
     rule("set u8x4|s8x4|u16x2|s16x2", Specific(94, &[107]), Refuse),
     rule("clmad", Since(93, 80), Refuse),
-    rule("add|sub|neg|min|max u8x4|s8x4", Specific(92, &[120, 121]), Expand(integer::by_elements)),
-    rule("add sat u16x2|s16x2", Specific(92, &[120, 121]), Expand(integer::by_elements)),
-    rule("add sat u32", Specific(92, &[120, 121]), Expand(integer::saturating_sum)),
-    rule("add|min|max u16x2|s16x2", Since(80, 90), Expand(|site| site.by_halves())),
-    rule("min|max relu", Since(80, 90), Expand(integer::clamped_at_zero)),
-    rule("lop3 and|or", Since(82, 70), Expand(integer::logic_with_predicate)),
-    rule("bmsk", Since(76, 70), Expand(integer::bit_mask)),
-    rule("szext", Since(76, 70), Expand(integer::extend)),
-    rule("dp4a|dp2a", Since(50, 61), Expand(integer::dot_product)),
+    rule("add|sub|neg|min|max u8x4|s8x4", Specific(92, &[120, 121]), Define),
+    rule("add sat u16x2|s16x2", Specific(92, &[120, 121]), Define),
+    rule("add sat u32", Specific(92, &[120, 121]), Define),
+    rule("add|min|max u16x2|s16x2", Since(80, 90), Define),
+    rule("min|max relu", Since(80, 90), Define),
+    rule("lop3 and|or", Since(82, 70), Define),
+    rule("bmsk", Since(76, 70), Define),
+    rule("szext", Since(76, 70), Define),
+    rule("dp4a|dp2a", Since(50, 61), Define),
 ];
 
 /// Newer names for what was always there.

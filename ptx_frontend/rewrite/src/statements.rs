@@ -1,9 +1,13 @@
 //! Applies the rules to the statements of a function, and again to what they become.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use ptx_frontend::syntax::{self, Instruction, Span, StateSpace, Statement};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::definition::Form;
 use super::dialect::{Needs, Retarget};
 use super::directives;
 use super::edit::{Edit, splice};
@@ -27,7 +31,11 @@ pub(super) struct Problem {
 pub(super) struct Rewriter {
     pub retarget: Retarget,
     rules: FxHashMap<&'static str, Vec<(Pattern, &'static Rule)>>,
+    translations: RefCell<Translations>,
 }
+
+/// What each form becomes at each depth, if it has a definition.
+type Translations = FxHashMap<(String, u32), Option<Rc<str>>>;
 
 /// What the rules may know about the function that they work in.
 pub(super) struct Surroundings<'s> {
@@ -46,7 +54,7 @@ impl Rewriter {
                 }
             }
         }
-        Self { retarget, rules }
+        Self { retarget, rules, translations: RefCell::default() }
     }
 
     /// Adds the edits that a scope needs, in order.
@@ -105,25 +113,44 @@ impl Rewriter {
         let Some((pattern, rule)) = self.first_rule(&site) else { return Ok(None) };
         let rename = |older| {
             let how = format!("is now `{}`", site.mnemonic(pattern.subject(), older));
-            Some((site.renamed(pattern.subject(), older), how))
+            Some((self.settle(&site.renamed(pattern.subject(), older), site, depth)?, how))
         };
+        let enclose = |template: String| site.enclose(&template, &prefix(depth));
+        let written = |text| (text, "written in other instructions".into());
+        let expand = |template| self.settle(&enclose(template), site, depth).map(written);
         let step = match rule.fix {
             Fix::Refuse => None,
             Fix::Remove | Fix::Expand(_) if !vocabulary::covers(site.instruction) => None,
             Fix::Remove => Some((String::new(), "removed".into())),
             Fix::Drop => rename(None),
             Fix::Replace(older) => rename(Some(older)),
-            Fix::Expand(expand) => expand(&site).map(|template| {
-                (site.enclose(&template, depth), "written in other instructions".into())
-            }),
+            Fix::Define => self.define(site, depth).map(enclose).map(written),
+            Fix::DefineBetween(fence) => {
+                self.define(site, depth).and_then(|text| expand(format!("{fence} {text} {fence}")))
+            }
+            Fix::Expand(template) => template(&site).and_then(expand),
         };
         let Instruction { span, mnemonic, .. } = site.instruction;
-        match step.and_then(|(text, how)| Some((self.settle(&text, site, depth)?, how))) {
+        match step {
             Some((text, how)) => Ok(Some(Edit::new(*span, text, format!("`{mnemonic}` {how}")))),
             // Under its own header, whether it is valid is for the driver to say.
             None if !self.retarget.changes_header() => Ok(None),
             None => Err(rule.needs),
         }
+    }
+
+    /// A template of the instruction's definition, to which no rule applies any more.
+    fn define(&self, site: Site<'_>, depth: u32) -> Option<String> {
+        let form = Form::of(&site)?;
+        let key = (form.text.clone(), depth);
+        let known = self.translations.borrow().get(&key).cloned();
+        let translation = known.unwrap_or_else(|| {
+            let text = form.translate(&prefix(depth), self.retarget.sm());
+            let settled = text.and_then(|text| self.settle(&text, site, depth)).map(Rc::from);
+            self.translations.borrow_mut().insert(key, settled.clone());
+            settled
+        });
+        form.fill(&translation?)
     }
 
     fn first_rule(&self, site: &Site<'_>) -> Option<&(Pattern, &'static Rule)> {
@@ -142,10 +169,22 @@ impl Rewriter {
     fn settle(&self, text: &str, site: Site<'_>, depth: u32) -> Option<String> {
         // Only a malformed instruction makes text that does not parse, or that never settles.
         let statements = syntax::parse_statements(text).ok().filter(|_| depth < MAX_STEPS)?;
-        let mut edits = Vec::new();
-        for instruction in syntax::instructions(&statements) {
-            edits.extend(self.rewrite(Site { instruction, ..site }, depth + 1).ok()?);
+        let (mut edits, mut names) = (Vec::new(), Names::within(site.names));
+        for statement in syntax::statements(&statements) {
+            match statement {
+                Statement::Variables(declaration) => names.declare(declaration),
+                Statement::Instruction(instruction) => {
+                    let site = Site { instruction, names: &names, ..site };
+                    edits.extend(self.rewrite(site, depth + 1).ok()?);
+                }
+                _ => {}
+            }
         }
         Some(splice(text, &edits))
     }
+}
+
+/// How the names start that a rewrite declares, inside `depth` others.
+fn prefix(depth: u32) -> String {
+    format!("%anywarp{depth}")
 }

@@ -200,3 +200,53 @@ fn malformed_operands_are_refused_without_a_panic() {
         assert!(text(&rewritten).starts_with(".version 6.3 .target sm_50"));
     }
 }
+
+/// What one instruction becomes, with the names of the rewrite shortened.
+fn defined(instruction: &str, version: &str, sm: u32) -> String {
+    let items = format!(
+        ".shared .b64 s; .entry k {{ .reg .b64 d; .reg .b32 r; .reg .b16 h; {instruction}; }}"
+    );
+    let rewritten = rewrite("9.5 sm_120", &items, dialect(version, sm));
+    assert_eq!(rewritten.refusals, [], "{instruction}");
+    text(&rewritten).replace("%anywarp0", "")
+}
+
+/// These differ from our own devices' only on NVIDIA's hardware, so no run here shows them.
+#[test]
+fn definitions_keep_to_the_windows_and_clusters_of_the_gpu() {
+    for (instruction, version, sm, wanted) in [
+        ("mbarrier.init.b64 [d+8], 1", "9.0", 80, ["cvta.to.shared.u64 d_address0", "st.relaxed"]),
+        ("st.bulk [d], 64, 0", "9.0", 90, ["cvta.to.shared.u64 d_address0", "st.shared"]),
+        ("red.add.noftz.bf16 [s], h", "9.0", 80, ["cvta.shared.u64", "atom.relaxed.gpu.cas"]),
+        ("red.add.v2.f32 [d], {r, r}", "9.0", 80, ["cvta.to.global", ".global.add.f32"]),
+        (
+            "red.cluster.shared::cluster.add.noftz.f32 [r], r",
+            "9.0",
+            90,
+            ["cvta.shared::cluster.u64", "atom.relaxed.gpu.cas.b32"],
+        ),
+        ("red.global.add.f64 [d], d", "6.3", 52, ["add.rn.f64", "atom.global.cas.b64"]),
+    ] {
+        let text = defined(instruction, version, sm);
+        assert!(wanted.iter().all(|part| text.contains(part)), "{text}");
+    }
+}
+
+#[test]
+fn instructions_that_differ_in_registers_and_offsets_have_one_form() {
+    let body = ".reg .b64 d<2>; .reg .b16 h<2>;
+        red.add.noftz.bf16 [d0+2], h0; red.add.noftz.bf16 [d1], h1; red.add.noftz.f16 [d1], h1;";
+    let (body, mut names) = (syntax::parse_statements(body).unwrap(), names::Names::default());
+    for statement in &body {
+        if let syntax::Statement::Variables(declaration) = statement {
+            names.declare(declaration);
+        }
+    }
+    let form = |instruction| {
+        let site = expand::Site { instruction, names: &names, body: &[], before: &[], after: &[] };
+        definition::Form::of(&site).unwrap().text
+    };
+    let forms: Vec<_> = syntax::instructions(&body).map(form).collect();
+    assert_eq!(forms[0], forms[1]);
+    assert_ne!(forms[1], forms[2]);
+}

@@ -117,7 +117,8 @@ impl<'a> Unit<'a> {
         let repairs = spaces::repair(function, names, converts_const, &mut self.edits)?;
         let surroundings = Surroundings { body, repairs: &repairs };
         let mark = names.enter();
-        function.signature.parameters.iter().for_each(|parameter| names.declare(parameter));
+        let syntax::Signature { results, parameters, .. } = &function.signature;
+        results.iter().chain(parameters).for_each(|formal| names.declare(formal));
         let result = self.rewriter.scope(body, names, &surroundings, &mut self.edits);
         names.leave(mark);
         result

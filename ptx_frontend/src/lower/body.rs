@@ -15,7 +15,7 @@ use crate::syntax::{
 };
 
 /// In PTX up to this version, what we cannot make sense of is malformed. In later PTX it may be new.
-const NEWEST_KNOWN_VERSION: Version = Version { major: 9, minor: 1 };
+pub const NEWEST_KNOWN_VERSION: Version = Version { major: 9, minor: 1 };
 
 /// The most that one declaration may make.
 const MAX_REGISTERS: u32 = 1 << 24;

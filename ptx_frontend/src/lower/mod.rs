@@ -39,8 +39,8 @@ use crate::hidden::HiddenParameters;
 use crate::index::ModuleIndex;
 use crate::ir::{Function, Program};
 use crate::ptx_type::PtxType;
-use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable};
-use crate::syntax::{self, ItemKind};
+use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable, UnitFacts};
+use crate::syntax::{self, ItemKind, Span};
 use crate::{Error, runtime_area};
 
 /// Translates one kernel and all that it can call, and parses nothing else.
@@ -78,6 +78,20 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
         residency::wrap(&mut program, &placement);
     }
     Ok(program)
+}
+
+/// Translates the text of one `.func` that names nothing outside itself.
+pub fn lower_alone(text: &str) -> Result<Function, Error> {
+    let source = Source::new(0, text, 0, 1);
+    let span = Span { start: 0, end: text.len() as u32 };
+    let item = syntax::parse_item(text, span).map_err(|error| source.syntax_error(error))?;
+    let ItemKind::Function(function) = &item.kind else {
+        return Err(source.error(span, Refusal::malformed("it must be a function")));
+    };
+    let unit = UnitFacts { version: body::NEWEST_KNOWN_VERSION, target: 0 };
+    let symbols = &SymbolTable { units: vec![unit], ..SymbolTable::default() };
+    let environment = Environment { source, symbols, names: &Names::default(), statics: &[] };
+    body::lower_body(function, environment, &mut Placement::default(), None)
 }
 
 fn lower_function(

@@ -1,9 +1,10 @@
 //! The reference interpreter as a device.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use anywarp_interpreter::{self as interpreter, Buffer};
+use anywarp_ptx_writer::{self as writer, Module, Parameter};
 use ptx_frontend::hidden::HiddenParameters;
-use ptx_frontend::ir::{BlockShape, Segment};
+use ptx_frontend::ir::{BlockShape, Kernel, Program, Segment};
 use ptx_frontend::{check, lower};
 
 use crate::{Device, Launch};
@@ -17,6 +18,8 @@ pub enum Interpreter {
     BeforePasses,
     /// As a back end gets it.
     AfterPasses,
+    /// That, written as PTX and lowered again.
+    AsPtx,
 }
 
 impl Device for Interpreter {
@@ -72,8 +75,42 @@ impl Device for Interpreter {
                 let kernel = anywarp_passes::run(program, BlockShape::Exact(launch.block))?;
                 interpreter::run_kernel(&kernel, &launch, &mut buffers)?;
             }
+            Interpreter::AsPtx => run_as_ptx(program, launch, &mut buffers)?,
         }
         memory.copy_from_slice(&buffers[0].bytes);
         Ok(())
     }
+}
+
+pub fn as_ptx(program: Program, block: [u32; 3]) -> Result<(Kernel, Module)> {
+    let kernel =
+        anywarp_passes::run_claiming(program, BlockShape::Exact(block), writer::is_native)?;
+    let module = writer::kernel(&kernel)?;
+    Ok((kernel, module))
+}
+
+fn run_as_ptx(
+    program: Program,
+    launch: interpreter::Launch,
+    buffers: &mut Vec<Buffer>,
+) -> Result<()> {
+    let (kernel, module) = as_ptx(program, launch.block)?;
+    let mut parameters = Vec::new();
+    for parameter in module.parameters {
+        match parameter {
+            Parameter::Bytes => {
+                parameters.extend(&launch.parameters[..kernel.parameter_bytes as usize])
+            }
+            Parameter::Segment(segment) => {
+                parameters.resize(parameters.len().next_multiple_of(8), 0);
+                parameters.extend(launch.segments[segment as usize].to_le_bytes());
+            }
+            Parameter::Argument(_) => bail!("the passes give a kernel no arguments"),
+        }
+    }
+    let units = [&*module.text];
+    let program = lower(&units, &check(&units)?, &kernel.function.name)?;
+    let dynamic_shared_bytes = kernel.shared_bytes + launch.dynamic_shared_bytes;
+    let launch = interpreter::Launch { dynamic_shared_bytes, parameters: &parameters, ..launch };
+    Ok(interpreter::run_program(&program, &launch, buffers)?)
 }

@@ -18,7 +18,7 @@ pub use answers::Answers;
 pub use batch::{BLOCK_THREADS, Batch, KERNEL};
 pub use cuda::Cuda;
 pub use family::{Family, Form};
-pub use interpreter::Interpreter;
+pub use interpreter::{Interpreter, as_ptx};
 
 /// The folder that holds `families` and `answers`.
 pub const HOME: &str = env!("CARGO_MANIFEST_DIR");

@@ -1,5 +1,6 @@
 //! Runs file tests and random kernels on a device. `docs/compiler-tests.md` describes both.
 
+mod assembler;
 mod case;
 mod comparison;
 mod random;
@@ -26,7 +27,8 @@ use worker::Worker;
 struct Arguments {
     #[command(subcommand)]
     action: Action,
-    /// A CUDA driver; or `interpreter`; or `passes`, which is the interpreter after the passes
+    /// A CUDA driver; or `interpreter`; or `passes`, which is the interpreter after the passes; or
+    /// `ptx`, which is that with the kernel written as PTX; or `ptxas`, which also has it assembled
     #[arg(long, global = true, default_value = "libcuda.so.1")]
     device: OsString,
     /// The seconds after which a kernel counts as hung

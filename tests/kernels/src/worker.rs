@@ -14,6 +14,8 @@ use anywarp_forms::{Cuda, Device, Interpreter, Launch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::assembler::Assembler;
+
 type Request = (String, Launch, Vec<u8>);
 type Reply = Result<Vec<u8>, String>;
 
@@ -73,6 +75,8 @@ pub fn serve(device: &OsStr) -> Result<()> {
     let device: Box<dyn Device> = match device.to_str() {
         Some("interpreter") => Box::new(Interpreter::BeforePasses),
         Some("passes") => Box::new(Interpreter::AfterPasses),
+        Some("ptx") => Box::new(Interpreter::AsPtx),
+        Some("ptxas") => Box::new(Assembler),
         _ => Box::new(Cuda::open(device)?),
     };
     while let Ok((ptx, launch, mut memory)) = receive::<Request>(&mut io::stdin()) {

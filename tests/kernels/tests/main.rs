@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anywarp_tests::{Run, known_differences, library};
+use anywarp_tests::{Run, known_differences, library, tool};
 use libtest_mimic::{Arguments, Trial};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_anywarp-kernels");
@@ -26,6 +26,7 @@ const DEVICES: &[Device] = &[
         seeds: [0, 0],
     },
     Device { name: "passes", run: || program().args(["--device", "passes"]), seeds: [0, 100] },
+    Device { name: "ptxas", run: assembled, seeds: [500, 550] },
     Device { name: "cpu", run: cpu, seeds: [100, 300] },
     Device {
         name: "cpu_any_shape",
@@ -38,6 +39,10 @@ const DEVICES: &[Device] = &[
 
 fn program() -> Run {
     Run::command(Command::new(PROGRAM)).time_limit(Duration::from_secs(600))
+}
+
+fn assembled() -> Run {
+    program().env("PATH", tool("cuda13").join("bin")).args(["--device", "ptxas"])
 }
 
 fn cpu() -> Run {

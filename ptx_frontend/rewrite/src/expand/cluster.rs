@@ -66,26 +66,3 @@ fn may_divide_barrier_zero(instruction: &Instruction<'_>) -> bool {
         && operands.len() == 2
         && !matches!(operands[0], Operand::Constant(Constant::Int(1..)))
 }
-
-pub fn special_register(site: &Site<'_>) -> Option<String> {
-    let [result, register] = site.operands() else { return None };
-    let value = match *register {
-        Operand::Component("%clusterid", axis) => format!("%ctaid.{axis}"),
-        Operand::Component("%nclusterid", axis) => format!("%nctaid.{axis}"),
-        Operand::Component("%cluster_nctaid", "x" | "y" | "z")
-        | Operand::Name("%cluster_nctarank") => "1".into(),
-        Operand::Component("%cluster_ctaid", _)
-        | Operand::Name("%cluster_ctarank" | "%is_explicit_cluster") => "0".into(),
-        _ => return None,
-    };
-    Some(format!("{} {result}, {value};", site.instruction.mnemonic))
-}
-
-/// `mapa` and `getctarank`: the only rank is 0.
-pub fn own_block(site: &Site<'_>) -> Option<String> {
-    match site.operands() {
-        [result, address, _] => Some(format!("mov.{} {result}, {address};", site.types().pop()?)),
-        [result, _] => Some(format!("mov.u32 {result}, 0;")),
-        _ => None,
-    }
-}

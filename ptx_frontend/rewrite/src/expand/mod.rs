@@ -1,19 +1,16 @@
-//! Newer instructions in terms of older ones, a file for each family.
+//! The steps that the definitions of instructions cannot supply, because they keep to something of
+//! the GPU's own: its barrier objects, its copy engine, its fences, or a faster instruction.
 //!
 //! An expansion is a template of PTX. A name that starts with `#` is its own: `#p_` a predicate,
 //! `#h_`, `#r_` and `#d_` a register of 16, 32 and 64 bits, `#L_` a label. It reads every operand
 //! before it writes a result, since the two may be one register. It may use any instruction, as the
 //! rules are applied to it in turn.
 
+pub(super) mod arithmetic;
 pub(super) mod cluster;
-pub(super) mod convert;
 pub(super) mod copy;
-pub(super) mod float;
-pub(super) mod half;
-pub(super) mod integer;
 pub(super) mod mbarrier;
 pub(super) mod memory;
-pub(super) mod minifloat;
 pub(super) mod warp;
 
 use std::collections::BTreeSet;
@@ -43,12 +40,12 @@ impl<'s> Site<'s> {
         &self.instruction.operands
     }
 
-    fn has(&self, modifier: &str) -> bool {
+    pub fn has(&self, modifier: &str) -> bool {
         self.instruction.has_modifier(modifier)
     }
 
     /// The first modifier that is one of `choices`.
-    fn one_of(&self, choices: &[&str]) -> Option<&'s str> {
+    pub fn one_of(&self, choices: &[&str]) -> Option<&'s str> {
         self.instruction.modifiers().find(|modifier| choices.contains(modifier))
     }
 
@@ -56,15 +53,6 @@ impl<'s> Site<'s> {
     fn only(&self, choices: &[&str]) -> String {
         let kept = self.instruction.modifiers().filter(|modifier| choices.contains(modifier));
         kept.flat_map(|modifier| [".", modifier]).collect()
-    }
-
-    /// The modifiers that are types, in order.
-    fn types(&self) -> Vec<&'s str> {
-        let is_type = |modifier: &&str| {
-            let width = modifier.trim_start_matches(['b', 'e', 'f', 's', 'u']);
-            width != *modifier && width.starts_with(|c: char| c.is_ascii_digit())
-        };
-        self.instruction.modifiers().filter(is_type).collect()
     }
 
     /// The mnemonic with each modifier among `old` replaced by `new`, or dropped.
@@ -95,30 +83,9 @@ impl<'s> Site<'s> {
         Some(format!("{start} add.{ty} {register}, {register}, {offset};"))
     }
 
-    /// An operation on packed pairs, as one on each half.
-    pub fn by_halves(&self) -> Option<String> {
-        let (result, inputs) = self.operands().split_first()?;
-        let [packed] = self.types()[..] else { return None };
-        let scalar = self.mnemonic(&[packed], Some(packed.strip_suffix("x2")?));
-        let (half, whole, bits) =
-            if packed == "f32x2" { ("#r", "#d", 64) } else { ("#h", "#r", 32) };
-        let mut text = String::new();
-        for (index, input) in inputs.iter().enumerate() {
-            text += &format!(
-                "mov.b{bits} {whole}_both, {input};
-                 mov.b{bits} {{{half}_low{index}, {half}_high{index}}}, {whole}_both;"
-            );
-        }
-        for side in ["low", "high"] {
-            let inputs: String = (0..inputs.len()).map(|n| format!(", {half}_{side}{n}")).collect();
-            text += &format!("{scalar} {half}_{side}{inputs};");
-        }
-        Some(text + &format!("mov.b{bits} {result}, {{{half}_low, {half}_high}};"))
-    }
-
     /// Makes a template a scope that declares its names and obeys the instruction's guard.
-    /// `depth` keeps those names apart from the ones of the expansions around it.
-    pub fn enclose(&self, template: &str, depth: u32) -> String {
+    /// `prefix` keeps those names apart from the ones of the expansions around it.
+    pub fn enclose(&self, template: &str, prefix: &str) -> String {
         let is_end = |c: char| !c.is_ascii_alphanumeric() && c != '_';
         let names = template.split('#').skip(1).filter_map(|rest| rest.split(is_end).next());
         let mut text = String::from("{");
@@ -139,18 +106,6 @@ impl<'s> Site<'s> {
             }
             None => format!(" {template} }}"),
         };
-        text.replace('#', &format!("%anywarp{depth}"))
+        text.replace('#', prefix)
     }
-}
-
-/// Sets `#r_odd` to the exact result of `operation`, rounded to an f32 whose last bit is set unless
-/// it is exact. Rounding that again to a narrower type gives what rounding once would.
-fn rounded_to_odd(operation: impl Fn(&str, &str) -> String) -> String {
-    let (down, up) = (operation("rm", "#r_down"), operation("rp", "#r_up"));
-    format!(
-        "{down} {up}
-         and.b32 #r_odd, #r_down, 1;
-         setp.ne.u32 #p_down, #r_odd, 0;
-         selp.b32 #r_odd, #r_down, #r_up, #p_down;"
-    )
 }
