@@ -37,8 +37,8 @@ impl Kernel {
         number.is_ok_and(|number| memory::is_out_of_reach(self.module.device, number))
     }
 
-    /// Checks a launch, and gives what runs it.
-    pub fn capture(self: Arc<Self>, grid: ze_group_count_t) -> Answer<impl FnOnce() + Send> {
+    /// Checks a launch, and gives what runs it. That is told whether the launch is cooperative.
+    pub fn capture(self: Arc<Self>, grid: ze_group_count_t) -> Answer<impl FnOnce(bool) + Send> {
         let State { arguments, threads, resident } = self.lock()?.clone();
         require(resident == 0b111, "memory that is reached by plain addresses is not resident")?;
         let arguments: Option<Vec<Argument>> = arguments.into_iter().collect();
@@ -55,7 +55,7 @@ impl Kernel {
             return Err(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
         }
         let grid = [grid.groupCountX, grid.groupCountY, grid.groupCountZ];
-        Ok(move || self.code.run(&arguments, grid, threads))
+        Ok(move |cooperates| self.code.run(&arguments, grid, threads, cooperates))
     }
 }
 

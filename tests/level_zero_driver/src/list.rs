@@ -253,13 +253,24 @@ pub unsafe fn zeCommandListAppendLaunchKernel(
     count: u32,
     waits: *mut ze_event_handle_t,
 ) -> Answer {
+    // SAFETY: by the caller.
+    unsafe { launch(list, kernel, *grid, (signal, count, waits), false) }
+}
+
+/// # Safety
+/// As for [`append`].
+unsafe fn launch(
+    list: ze_command_list_handle_t,
+    kernel: ze_kernel_handle_t,
+    grid: ze_group_count_t,
+    events: Events,
+    cooperates: bool,
+) -> Answer {
     let ordinal = handles::get::<List>(list.0)?.description.0;
     require(ordinal == COMPUTE_ORDINAL, "a kernel is launched on a copy engine")?;
+    let run = Kernel::capture(handles::get(kernel.0)?, grid)?;
     // SAFETY: by the caller.
-    unsafe {
-        let launch = Kernel::capture(handles::get(kernel.0)?, *grid)?;
-        append(list, (signal, count, waits), false, move || with_device_memory(launch))
-    }
+    unsafe { append(list, events, false, move || with_device_memory(|| run(cooperates))) }
 }
 
 pub unsafe fn zeCommandListAppendLaunchCooperativeKernel(
@@ -274,6 +285,6 @@ pub unsafe fn zeCommandListAppendLaunchCooperativeKernel(
     unsafe {
         let groups = (*grid).groupCountX * (*grid).groupCountY * (*grid).groupCountZ;
         require(groups <= device::concurrent_groups(), "too many groups are to cooperate")?;
-        zeCommandListAppendLaunchKernel(list, kernel, grid, signal, count, waits)
+        launch(list, kernel, *grid, (signal, count, waits), true)
     }
 }

@@ -36,11 +36,16 @@ extern "C" fn stop_launching() {
     std::mem::forget(IN_USE.try_write_for(Duration::from_secs(10)));
 }
 
+/// Held by the launch that has the runtime's threads. Were there two, a thread that waits for one
+/// could take up a work-group of the other, which may be waiting for it.
+static SHARED_THREADS: Mutex<()> = Mutex::new(());
+/// A launch that has them for longer may be waiting for the next, which then does without.
+const PATIENCE: Duration = Duration::from_millis(500);
+
 thread_local! {
-    static QUEUE: Queue = {
-        // SAFETY: the runtime lives for ever.
-        Queue(unsafe { clCreateCommandQueueWithProperties(RUNTIME[1].0, RUNTIME[0].0, null(), null_mut()) })
-    };
+    static SHARED_QUEUE: Queue = Queue::new(0);
+    /// It runs work-groups one after another, on this thread and within the call that queues them.
+    static OWN_QUEUE: Queue = Queue::new(CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL);
 }
 
 #[track_caller]
@@ -49,6 +54,17 @@ fn check(code: cl_int) {
 }
 
 struct Queue(cl_command_queue);
+
+impl Queue {
+    fn new(flags: cl_bitfield) -> Queue {
+        let [Handle(device), Handle(context)] = &*RUNTIME;
+        let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+        // SAFETY: the runtime lives for ever, and the list has its end.
+        Queue(unsafe {
+            clCreateCommandQueueWithProperties(*context, *device, properties.as_ptr(), null_mut())
+        })
+    }
+}
 
 pub struct Program(Handle);
 
@@ -111,13 +127,19 @@ impl Program {
 }
 
 impl Kernel {
-    pub fn run(&self, arguments: &[Argument], grid: [u32; 3], threads: u32) {
+    pub fn run(&self, arguments: &[Argument], grid: [u32; 3], threads: u32, cooperates: bool) {
         let _in_use = IN_USE.read();
         let group = [threads as usize, 1, 1];
         let items: [usize; 3] = std::array::from_fn(|axis| grid[axis] as usize * group[axis]);
-        let (queue, handle) = (QUEUE.with(|queue| queue.0), self.handle.lock());
-        // SAFETY: the kernel is locked until it is queued, and every pointer comes with its length.
+        let shared = match grid {
+            [1, 1, 1] => None,
+            _ if cooperates => Some(SHARED_THREADS.lock()),
+            _ => SHARED_THREADS.try_lock_for(PATIENCE),
+        };
+        let queue = if shared.is_some() { &SHARED_QUEUE } else { &OWN_QUEUE }.with(|queue| queue.0);
+        // SAFETY: the copy of the kernel is ours alone, and every pointer comes with its length.
         unsafe {
+            let handle = Handle(clCloneKernel(self.handle.lock().0, null_mut()));
             for (index, argument) in (0..).zip(arguments) {
                 check(match argument {
                     Argument::Value(it) => {
@@ -138,8 +160,8 @@ impl Kernel {
                 null(),
                 null_mut(),
             ));
-            drop(handle);
             check(clFinish(queue));
+            check(clReleaseKernel(handle.0));
         }
     }
 }
