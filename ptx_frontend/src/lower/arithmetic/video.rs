@@ -187,6 +187,10 @@ fn scalar(cx: &mut Context, operation: Operation) -> Result<()> {
     result = cx.b.resize_u(result, Type::B32);
     if bits < 32 {
         let z = cx.read(3, B32)?;
+        // Unlike the manual: `.h1` takes the result's own upper half.
+        if (start, bits) == (16, 16) {
+            result = cx.b.shr_u(result, 16);
+        }
         result = insert(&mut cx.b, result, start, bits, z);
     }
     cx.write_operand(&destination.register, B32, result)
