@@ -7,9 +7,9 @@ mod textures;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use anywarp_forms::{Family, HOME, Interpreter, check};
-use anywarp_tests::{Nvcc, Run, library, repository};
+use anywarp_tests::{Nvcc, Run, known_differences, library, repository};
 use libtest_mimic::{Arguments, Trial};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_anywarp-forms");
@@ -24,7 +24,20 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
 
 fn check_library(run: Run, family: &Family) -> Result<()> {
     let outcome = run.args(["check", &family.name, "--library"]).arg(library()).finish();
+    ensure!(!outcome.stderr.contains(" differs from "), "{}", outcome.stderr);
     outcome.assert_success().assert_silent().assert_stdout_has(&[&family.name]);
+    Ok(())
+}
+
+/// In a family that is listed as a known difference, every form must run and give wrong results.
+fn as_listed(family: &Family, outcome: Result<()>) -> Result<()> {
+    let name = format!("family {}", family.name);
+    if !known_differences("family ").any(|listed| listed == name) {
+        return outcome;
+    }
+    let report = outcome.err().map(|error| error.to_string()).unwrap_or_default();
+    let differ = report.lines().filter(|line| line.ends_with(" wrong")).count();
+    ensure!(differ == family.forms.len(), "{name} is listed as differing in every form:\n{report}");
     Ok(())
 }
 
@@ -41,12 +54,17 @@ fn main() -> Result<()> {
     let mut trials = vec![trial("opcode_page".into(), || opcode_page::is_current(families))];
     for family in families {
         let name = format!("forms::interpreter::{}", family.name);
-        trials.push(trial(name, || check(&Interpreter::AfterPasses, family, home)));
+        trials.push(trial(name, || {
+            as_listed(family, check(&Interpreter::AfterPasses, family, home))
+        }));
     }
     for (device, on_device) in DEVICES {
         for family in families {
             trials.push(trial(format!("forms::{device}::{}", family.name), move || {
-                check_library(on_device(Run::command(Command::new(PROGRAM))), family)
+                as_listed(
+                    family,
+                    check_library(on_device(Run::command(Command::new(PROGRAM))), family),
+                )
             }));
         }
         trials.extend([

@@ -101,13 +101,21 @@ impl Element {
         terms
     }
 
-    /// Puts sums into the registers of an accumulator of this type.
+    /// Puts sums into the registers of an accumulator of this type. Only one of doubles can hold a
+    /// negative zero.
     pub fn encode(self, b: &mut Builder, sums: Vec<Value>) -> Vec<Value> {
-        if self != F16 {
-            return sums;
+        match self {
+            F32 => sums.into_iter().map(|sum| b.fadd(sum, 0.0)).collect(),
+            F16 => {
+                let round = |sum| {
+                    let half = Float::F16.round(b, sum, Rounding::Nearest);
+                    let is_kept = b.ne(half, Float::F16.sign());
+                    b.select(is_kept, half, 0)
+                };
+                let halves: Vec<_> = sums.into_iter().map(round).collect();
+                halves.chunks(2).map(|pair| pack(b, pair, Type::B32)).collect()
+            }
+            _ => sums,
         }
-        let halves: Vec<_> =
-            sums.iter().map(|&sum| Float::F16.round(b, sum, Rounding::Nearest)).collect();
-        halves.chunks(2).map(|pair| pack(b, pair, Type::B32)).collect()
     }
 }

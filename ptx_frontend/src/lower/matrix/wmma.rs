@@ -1,4 +1,5 @@
-//! `wmma`. PTX leaves its fragments opaque, so they are laid out as those of `mma` are.
+//! `wmma`. PTX leaves its fragments opaque, but programs index them, so they are laid out as on
+//! hardware: as those of `mma` are, and for a wide product as those of its tall transpose.
 
 use super::element::{Element, F16};
 use super::product::Product;
@@ -18,6 +19,21 @@ enum Role {
     Accumulator,
 }
 
+/// The shape in which the product is computed, and whether that is its transpose.
+fn take_tall_shape(cx: &mut Context) -> Result<(Shape, bool)> {
+    let Shape { m, n, k } = Shape::take(cx)?;
+    Ok((Shape { m: m.max(n), n: m.min(n), k }, m < n))
+}
+
+/// Between the order in which a product takes the tiles of A, and that of the fragment, which holds
+/// 32 rows as two fragments of 16.
+fn exchange_tiles<T>(registers: &mut [T], rows: usize) {
+    if let (32, [_, _, a, b, c, d, _, _]) = (rows, registers) {
+        std::mem::swap(a, c);
+        std::mem::swap(b, d);
+    }
+}
+
 /// A matrix in memory, and the part of it that this lane holds.
 struct Fragment {
     role: Role,
@@ -35,8 +51,14 @@ impl Fragment {
     fn take(cx: &mut Context, address: usize) -> Result<Fragment> {
         let roles =
             [("a", Role::A), ("b", Role::B), ("c", Role::Accumulator), ("d", Role::Accumulator)];
-        let (role, Shape { m, n, k }) = (cx.require_one(&roles)?, Shape::take(cx)?);
-        let is_line_contiguous = take_is_row_major(cx)? != (role == Role::B);
+        let (role, (Shape { m, n, k }, is_transposed)) =
+            (cx.require_one(&roles)?, take_tall_shape(cx)?);
+        let role = match role {
+            Role::A if is_transposed => Role::B,
+            Role::B if is_transposed => Role::A,
+            role => role,
+        };
+        let is_line_contiguous = take_is_row_major(cx)? ^ is_transposed ^ (role == Role::B);
         let (space, element) = (cx.take_space(), Element::require(cx)?);
         let (lines, length, per_lane) = match role {
             Role::A => (m, k, element.per_register()),
@@ -74,8 +96,10 @@ impl Fragment {
                 );
             }
         }
-        if role == Role::B {
-            registers.sort_unstable();
+        match role {
+            Role::A => exchange_tiles(&mut registers, lines),
+            Role::B => registers.sort_unstable(),
+            Role::Accumulator => {}
         }
         Ok(Fragment { role, element, start, steps, is_line_contiguous, registers })
     }
@@ -144,22 +168,29 @@ pub fn store(cx: &mut Context) -> Result<()> {
 }
 
 pub fn mma(cx: &mut Context) -> Result<()> {
-    let shape = Shape::take(cx)?;
+    let (shape, is_transposed) = take_tall_shape(cx)?;
     // Loading has already undone the layouts.
     take_is_row_major(cx)?;
     take_is_row_major(cx)?;
     let (d, second) = (Element::require(cx)?, Element::require(cx)?);
-    let types = match Element::take(cx) {
+    let mut types = match Element::take(cx) {
         Some(b) => [d, second, b, Element::require(cx)?],
         None => [d, F16, F16, second],
     };
+    let mut operands = [1, 2];
+    if is_transposed {
+        types.swap(1, 2);
+        operands.reverse();
+    }
     let product = Product::take(cx, shape, types)?;
     let mut factor = |index, element: Element, lines| -> Result<_> {
         let distinct = element.registers(lines * shape.k);
         let written = if element == F16 { HALF_FACTOR_REGISTERS.max(distinct) } else { distinct };
-        let registers = cx.read_vector(index, element.register(), written)?;
+        let mut registers = cx.read_vector(index, element.register(), written)?;
+        exchange_tiles(&mut registers, lines);
         Ok(element.decode(&mut cx.b, &registers[..distinct]))
     };
-    let (a, b) = (factor(1, product.a, shape.m)?, factor(2, product.b, shape.n)?);
+    let (a, b) =
+        (factor(operands[0], product.a, shape.m)?, factor(operands[1], product.b, shape.n)?);
     product.run(cx, &a, &b, None)
 }
