@@ -8,6 +8,7 @@ use half::f16;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Descriptor {
     pub format: Format,
+    pub shape: Shape,
     /// At least one, the finest first.
     pub levels: Vec<Level>,
     pub sampler: Sampler,
@@ -27,6 +28,19 @@ pub enum ChannelKind {
     Unsigned,
     Signed,
     Float,
+}
+
+/// What the program made, which only `txq` and `suq` ask about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Buffer,
+    Line,
+    Lines,
+    Plane,
+    /// Layers, or a volume.
+    Planes,
+    Cube,
+    Cubes,
 }
 
 /// Pitched memory, aligned to its texels. Kernels read whole aligned words of it.
@@ -54,6 +68,9 @@ pub struct Sampler {
     pub blends_levels: bool,
     pub level_bias: f32,
     pub level_range: [f32; 2],
+    pub max_anisotropy: u32,
+    /// Whether an anisotropic texture reads one level alone where that has most of the weight.
+    pub favours_one_level: bool,
 }
 
 /// Numbered as PTX does.
@@ -66,32 +83,50 @@ pub enum AddressMode {
     Border = 4,
 }
 
-/// The words of the header. Levels of detail count 256ths.
+/// The words of the header. Levels of detail, and logarithms, count 256ths.
 #[derive(Clone, Copy)]
 pub(crate) enum Field {
     ChannelBytes,
     Channels,
     IsSigned,
     IsFloat,
-    IsSrgb,
-    /// Integers that are read as floats are multiplied by `Scale` before filtering, rounded, and
-    /// divided by `Full`. For other formats both are zero.
-    Scale,
+    /// The number of channels that are filtered as floats: all, none, or the colours of sRGB.
+    FloatChannels,
+    /// The lowest biased exponent of such a channel, as a single.
+    LowestExponent,
+    /// How many bits fewer than singles they keep while they are filtered.
+    DroppedBits,
+    /// A mean of integers is multiplied by this, and then `Rounding` 1024ths are added.
+    Widening,
+    Rounding,
+    /// The floats that a texel and such a result are divided by, or zero if they are read as integers.
     Full,
+    WidenedFull,
+    /// Whether a result can come from more than one texel.
+    Blends,
     Filters,
     IsNormalized,
     BlendsLevels,
+    /// The fraction of a level is multiplied by this many quarters, up to a whole.
+    BlendSlope,
+    /// The logarithm of the largest anisotropy.
+    Anisotropy,
     LevelBias,
     LowestLevel,
     HighestLevel,
     LastLevel,
+    /// The offset of the table that [`srgb_entry`] fills, or zero.
+    SrgbTable,
     /// Three words.
     AddressModes,
     /// Four words, each as a texel would hold it.
-    Border = 17,
+    Border = 25,
 }
 
-pub(crate) const HEADER_BYTES: u32 = 96;
+pub(crate) const HEADER_BYTES: u32 = 128;
+
+/// The [`Field::Widening`] of signed bytes. It falls short of 32767 / 127, and filtering adds more.
+pub(crate) const SIGNED_BYTE_WIDENING: u32 = 258;
 
 /// The offsets in the record of a level.
 #[derive(Clone, Copy)]
@@ -101,66 +136,176 @@ pub(crate) enum LevelField {
     RowPitch = 16,
     /// Three words.
     Size = 20,
+    /// The height and the depth as `txq` gives them, and as `suq` does.
+    TextureQuery = 32,
+    SurfaceQuery = 40,
 }
 
-pub(crate) const LEVEL_BYTES: u32 = 32;
+pub(crate) const LEVEL_BYTES: u32 = 48;
 
 impl Descriptor {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = self.header().map(u32::to_le_bytes).concat();
+        let mut words = self.header().to_vec();
         for level in &self.levels {
-            bytes.extend([level.address, level.slice_pitch].map(u64::to_le_bytes).concat());
-            bytes.extend(level.row_pitch.to_le_bytes());
-            bytes.extend(level.size.map(u32::to_le_bytes).concat());
+            let [address, slice_pitch] =
+                [level.address, level.slice_pitch].map(|it| [it as u32, (it >> 32) as u32]);
+            words.extend(address.into_iter().chain(slice_pitch).chain([level.row_pitch]));
+            words.extend(level.size.into_iter().chain(self.shape.queries(level.size)));
         }
-        bytes
+        if self.srgb_channels() > 0 {
+            words[Field::SrgbTable as usize] = 4 * words.len() as u32;
+            words.extend((0..=u8::MAX).map(srgb_entry));
+        }
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// Whether integers are read as floats.
+    fn is_unit(&self) -> bool {
+        let Format { kind, bits, .. } = self.format;
+        kind != ChannelKind::Float && bits < 32 && !self.sampler.reads_integers
+    }
+
+    /// The last of several channels is alpha, which stays linear.
+    fn srgb_channels(&self) -> u32 {
+        let Format { kind, bits, channels } = self.format;
+        let applies =
+            self.sampler.srgb && self.is_unit() && (kind, bits) == (ChannelKind::Unsigned, 8);
+        if applies { (channels - 1).max(1) } else { 0 }
     }
 
     fn header(&self) -> [u32; HEADER_BYTES as usize / 4] {
-        let (Format { kind, bits, channels }, sampler) = (self.format, &self.sampler);
-        let (is_signed, is_float) = (kind == ChannelKind::Signed, kind == ChannelKind::Float);
-        let is_unit = !is_float && bits < 32 && !sampler.reads_integers;
-        let can_blend = is_float || is_unit;
-        let is_srgb = sampler.srgb && is_unit && !is_signed && bits == 8;
-        let largest = |bits: u32| ((1u64 << (bits - u32::from(is_signed))) - 1) as f32;
-        // Hardware filters such integers with 16 bits.
-        let full =
-            largest(if sampler.filters || sampler.blends_levels || is_srgb { 16 } else { bits });
-        let scaled = |factor: f32| if is_unit { factor.to_bits() } else { 0 };
-        let last_level = self.levels.len().saturating_sub(1) as u32;
-        let [lowest, highest] =
-            sampler.level_range.map(|it| ((it * 256.0) as u32).min(last_level * 256));
-
         let mut words = [0; HEADER_BYTES as usize / 4];
-        for (field, value) in [
+        for (field, value) in self.format_fields().into_iter().chain(self.sampler_fields()) {
+            words[field as usize] = value;
+        }
+        let repeats = self.sampler.normalized_coordinates;
+        words[Field::AddressModes as usize..][..3].copy_from_slice(
+            &self.sampler.address_modes.map(|mode| match mode {
+                AddressMode::Wrap | AddressMode::Mirror if !repeats => AddressMode::Clamp as u32,
+                mode => mode as u32,
+            }),
+        );
+        words[Field::Border as usize..][..4]
+            .copy_from_slice(&[0, 1, 2, 3].map(|it| self.border(it)));
+        words
+    }
+
+    fn format_fields(&self) -> [(Field, u32); 11] {
+        let Format { kind, bits, channels } = self.format;
+        let (is_signed, is_float) = (kind == ChannelKind::Signed, kind == ChannelKind::Float);
+        let (float_channels, lowest_exponent, dropped_bits) = match bits {
+            32 if is_float => (4, 1, 0),
+            _ if is_float => (4, 113, 13),
+            _ => (self.srgb_channels(), SRGB_LOWEST_EXPONENT, 20),
+        };
+        // Hardware filters bytes with 16 bits.
+        let widens = self.is_unit() && bits == 8;
+        let widening = if is_signed { SIGNED_BYTE_WIDENING } else { 257 };
+        let full = |bits| if self.is_unit() { self.format.largest(bits).to_bits() } else { 0 };
+        [
             (Field::ChannelBytes, bits / 8),
             (Field::Channels, channels),
             (Field::IsSigned, is_signed.into()),
             (Field::IsFloat, is_float.into()),
-            (Field::IsSrgb, is_srgb.into()),
-            (Field::Scale, scaled(full / largest(bits))),
-            (Field::Full, scaled(full)),
-            (Field::Filters, (sampler.filters && can_blend).into()),
-            (Field::IsNormalized, sampler.normalized_coordinates.into()),
-            (Field::BlendsLevels, (sampler.blends_levels && can_blend).into()),
-            (Field::LevelBias, (sampler.level_bias * 256.0) as i16 as u32),
+            (Field::FloatChannels, float_channels),
+            (Field::LowestExponent, lowest_exponent),
+            (Field::DroppedBits, dropped_bits),
+            (Field::Widening, if widens { widening } else { 1 }),
+            (Field::Rounding, if bits < 32 { 512 } else { 0 }),
+            (Field::Full, full(bits)),
+            (Field::WidenedFull, full(16)),
+        ]
+    }
+
+    fn sampler_fields(&self) -> [(Field, u32); 10] {
+        let sampler = &self.sampler;
+        let last_level = self.levels.len().saturating_sub(1) as u32;
+        let [lowest, highest] =
+            sampler.level_range.map(|it| ((it * 256.0) as u32).min(last_level * 256));
+        let (anisotropy, steepest) = match sampler.max_anisotropy {
+            0..2 => (0, 4),
+            2..4 => (256, 6),
+            4..6 => (512, 7),
+            6..8 => (656, 7),
+            8..10 => (768, 8),
+            10..12 => (848, 8),
+            12..16 => (912, 8),
+            16.. => (1024, 8),
+        };
+        // The bias keeps a steeper blend midway between the levels.
+        let blend_slope = if sampler.favours_one_level { steepest } else { 4 };
+        let bias = sampler.level_bias - (0.5 - 2.0 / blend_slope as f32);
+        [
+            (Field::Blends, (sampler.filters || sampler.blends_levels || anisotropy > 0).into()),
+            (Field::Filters, sampler.filters.into()),
+            // With several levels, coordinates are normalised whatever the program asks.
+            (Field::IsNormalized, (sampler.normalized_coordinates || last_level > 0).into()),
+            (Field::BlendsLevels, sampler.blends_levels.into()),
+            (Field::BlendSlope, blend_slope),
+            (Field::Anisotropy, anisotropy),
+            (Field::LevelBias, (bias * 256.0) as i16 as u32),
             (Field::LowestLevel, lowest),
             (Field::HighestLevel, highest),
             (Field::LastLevel, last_level),
-        ] {
-            words[field as usize] = value;
-        }
-        words[Field::AddressModes as usize..][..3]
-            .copy_from_slice(&sampler.address_modes.map(|it| it as u32));
-        let lowest_unit = if is_signed { -1.0 } else { 0.0 };
-        let border = sampler.border.map(|value| match (is_unit, is_float, bits) {
-            (true, ..) => {
-                (value.clamp(lowest_unit, 1.0) * largest(bits) - 0.5).ceil() as i32 as u32
-            }
-            (_, true, 16) => f16::from_f32(value).to_bits().into(),
-            _ => value.to_bits(),
-        });
-        words[Field::Border as usize..][..4].copy_from_slice(&border);
-        words
+        ]
     }
+
+    fn border(&self, channel: u32) -> u32 {
+        let (value, format) = (self.sampler.border[channel as usize], self.format);
+        if channel < self.srgb_channels() {
+            // The nearest code is the number of midpoints between codes that lie below the value.
+            let midpoints = (0..u8::MAX).map(|code| srgb_to_linear(f64::from(code) + 0.5));
+            return midpoints.filter(|&midpoint| midpoint < value.into()).count() as u32;
+        }
+        let lowest_unit = if format.kind == ChannelKind::Signed { -1.0 } else { 0.0 };
+        match (self.is_unit(), format.kind, format.bits) {
+            (true, _, bits) => {
+                (value.clamp(lowest_unit, 1.0) * format.largest(bits) - 0.5).ceil() as i32 as u32
+            }
+            (_, ChannelKind::Float, 16) => {
+                // Rounded toward zero.
+                let nearest = f16::from_f32(value);
+                u32::from(nearest.to_bits()) - u32::from(nearest.to_f32().abs() > value.abs())
+            }
+            _ => value.to_bits(),
+        }
+    }
+}
+
+impl Format {
+    fn largest(self, bits: u32) -> f32 {
+        ((1u64 << (bits - u32::from(self.kind == ChannelKind::Signed))) - 1) as f32
+    }
+}
+
+impl Shape {
+    /// What `txq` gives as the height and the depth, and what `suq` gives.
+    fn queries(self, [_, height, slices]: [u32; 3]) -> [u32; 4] {
+        match self {
+            Shape::Buffer => [0, 0, 0, 0],
+            Shape::Line => [1, 0, 0, 0],
+            Shape::Lines => [slices, 0, slices, 0],
+            Shape::Plane => [height, 0, height, 0],
+            Shape::Planes => [height, slices, height, slices],
+            Shape::Cube => [height, 0, height, slices],
+            Shape::Cubes => [height, slices / 6, height, slices],
+        }
+    }
+}
+
+const SRGB_LOWEST_EXPONENT: u32 = 120;
+
+/// The standard's curve, from a code of 0 to 255.
+fn srgb_to_linear(code: f64) -> f64 {
+    let x = code / 255.0;
+    if x <= 0.04045 { x / 12.92 } else { ((x + 0.055) / 1.055).powf(2.4) }
+}
+
+/// Hardware's value for a code has eight bits, under an exponent that each run of eight codes
+/// shares. The entry is that value as a single, with the shared exponent in its low byte.
+fn srgb_entry(code: u8) -> u32 {
+    let highest = srgb_to_linear((code | 7).into()) as f32;
+    let exponent = (highest.to_bits() >> 23).max(SRGB_LOWEST_EXPONENT);
+    let unit = f64::from(f32::from_bits((exponent - 7) << 23));
+    (((srgb_to_linear(code.into()) / unit).round() * unit) as f32).to_bits() | exponent
 }

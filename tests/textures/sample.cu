@@ -11,7 +11,7 @@
 #include "../programs/check.cuh"
 
 enum Geometry { LINEAR, PITCHED, ONE, TWO, THREE, ONE_LAYERED, TWO_LAYERED, CUBE, CUBE_LAYERED };
-enum Lookup { BASE, LEVEL, GRADIENT, GATHER, WHOLE, OFFSET, HALVES, DEPTH, QUERY };
+enum Lookup { BASE, LEVEL, GRADIENT, GATHER, WHOLE, OFFSET, HALVES, DEPTH, QUERY, SURFACE_QUERY };
 
 struct Case {
     std::string name;
@@ -23,6 +23,8 @@ struct Case {
     size_t width = 0;
     // Some coordinates and texels are infinite, huge, subnormal or not numbers.
     bool odd_coordinates = false, odd_texels = false;
+    // Texels have either sign and many sizes, or gradients do.
+    bool wide_texels = false, stretched = false;
     // Each channel is one at a corner of the footprint, so that the results are the weights.
     bool shows_weights = false;
 
@@ -41,6 +43,8 @@ struct Case {
     Case& weights() { return shows_weights = true, *this; }
     Case& with_odd_coordinates() { return odd_coordinates = true, *this; }
     Case& with_odd_texels() { return odd_texels = true, *this; }
+    Case& with_wide_texels() { return wide_texels = true, *this; }
+    Case& with_long_gradients() { return stretched = true, by(GRADIENT); }
     Case& seamless() { return texture.seamlessCubemap = 1, *this; }
     Case& anisotropic(int most) { return texture.maxAnisotropy = most, *this; }
     Case& unoptimized() { return texture.disableTrilinearOptimization = 1, *this; }
@@ -115,6 +119,13 @@ __device__ float4 look_up(cudaTextureObject_t t, const Sample& s) {
     if (lookup == QUERY) {
         asm("txq.width.b32 %0, [%3]; txq.height.b32 %1, [%3]; txq.depth.b32 %2, [%3];"
             : "=f"(r.x), "=f"(r.y), "=f"(r.z) : "l"(t));
+        if (s.layer >= 0)
+            asm("txq.level.width.b32 %0, [%3], %4; txq.level.height.b32 %1, [%3], %4; txq.level.depth.b32 %2, [%3], %4;"
+                : "=f"(r.x), "=f"(r.y), "=f"(r.z) : "l"(t), "r"(2 * s.layer));
+    }
+    if (lookup == SURFACE_QUERY) {
+        asm("suq.width.b32 %0, [%3]; suq.height.b32 %1, [%3]; suq.depth.b32 %2, [%3];"
+            : "=f"(r.x), "=f"(r.y), "=f"(r.z) : "l"(t));
     }
     return r;
 }
@@ -126,7 +137,7 @@ __global__ void sample(cudaTextureObject_t texture, const Sample* samples, float
 }
 
 auto kernel_for(Lookup lookup, Geometry geometry) {
-    if (geometry == PITCHED || lookup == QUERY) geometry = TWO;
+    if (geometry == PITCHED || lookup >= QUERY) geometry = TWO;
 #define KERNEL(L, G) if (lookup == L && geometry == G) return sample<L, G>
     KERNEL(BASE, LINEAR); KERNEL(BASE, ONE); KERNEL(BASE, TWO); KERNEL(BASE, THREE);
     KERNEL(BASE, ONE_LAYERED); KERNEL(BASE, TWO_LAYERED); KERNEL(BASE, CUBE); KERNEL(BASE, CUBE_LAYERED);
@@ -134,6 +145,7 @@ auto kernel_for(Lookup lookup, Geometry geometry) {
     KERNEL(LEVEL, CUBE); KERNEL(GRADIENT, ONE); KERNEL(GRADIENT, TWO); KERNEL(GRADIENT, THREE);
     KERNEL(GRADIENT, CUBE); KERNEL(GATHER, TWO); KERNEL(WHOLE, TWO); KERNEL(OFFSET, TWO);
     KERNEL(HALVES, TWO); KERNEL(GATHER, TWO_LAYERED); KERNEL(GATHER, CUBE); KERNEL(DEPTH, TWO);
+    KERNEL(SURFACE_QUERY, TWO);
     return sample<QUERY, TWO>;
 }
 
@@ -159,6 +171,7 @@ std::vector<char> texels(const Case& c, cudaExtent size, int level) {
         uint32_t bits = mix(i + 100000 * level);
         float value = (bits >> 8) / 16777216.0f;
         if (c.shows_weights) value = i % 4 == (c.levels ? level : x % 2 + 2 * (y % 2)) && (c.levels || z % 2 == 0);
+        if (c.wide_texels) value = ldexpf(value - 0.5f, int(mix(bits) % 20) - 10);
         if (c.odd_texels && bits % 4 == 0) value = odd_number(bits / 4);
         if (c.format.f == cudaChannelFormatKindFloat)
             bits = bytes == 2 ? __half_raw(__half(value)).x : reinterpret_cast<uint32_t&>(value);
@@ -182,6 +195,7 @@ void upload(const Case& c, cudaArray_t array, int level) {
 cudaResourceDesc make_resource(const Case& c, cudaExtent size) {
     cudaResourceDesc resource = {};
     unsigned flags = c.lookup == GATHER && c.geometry == TWO ? cudaArrayTextureGather : 0;
+    if (c.lookup == SURFACE_QUERY) flags |= cudaArraySurfaceLoadStore;
     if (c.geometry >= CUBE) flags |= cudaArrayCubemap;
     if (c.geometry >= ONE_LAYERED && c.geometry != CUBE) flags |= cudaArrayLayered;
     if (c.geometry <= PITCHED) {
@@ -215,7 +229,8 @@ void run(const Case& c, int count) {
     if (c.width) size.width = c.width;
     cudaResourceDesc resource = make_resource(c, size);
     cudaTextureObject_t texture;
-    CHECK(cudaCreateTextureObject(&texture, &resource, &c.texture, nullptr));
+    if (c.lookup == SURFACE_QUERY) CHECK(cudaCreateSurfaceObject(&texture, &resource));
+    else CHECK(cudaCreateTextureObject(&texture, &resource, &c.texture, nullptr));
 
     std::vector<Sample> samples(count);
     for (int i = 0; i < count; i++) {
@@ -229,7 +244,10 @@ void run(const Case& c, int count) {
             if (i % 4 == 0) texel = roundf(2 * texel) / 2;
             return c.texture.normalizedCoords ? texel / std::max<size_t>(extent, 1) : texel;
         };
-        auto slope = [&] { return float4{between(-.3f, .3f), between(-.3f, .3f), between(-.3f, .3f)}; };
+        auto slope = [&] {
+            float most = c.stretched ? ldexpf(3, -int(between(0, 6))) : .3f;
+            return float4{between(-most, most), between(-most, most), between(-most, most)};
+        };
         samples[i] = {coordinate(size.width), coordinate(size.height), coordinate(size.depth),
                       between(-1, 4.5f), i % 5 - 1, slope(), slope()};
         if (c.odd_coordinates) (c.levels ? samples[i].level : samples[i].x) = odd_number(i);
@@ -238,12 +256,12 @@ void run(const Case& c, int count) {
     Buffer<float4> outputs(count);
     kernel_for(c.lookup, c.geometry)<<<count / 32, 32>>>(texture, inputs, outputs);
     std::vector<float4> results = outputs.read();
-    for (int i = 0; i < (c.lookup == QUERY ? 1 : count); i++) {
+    for (int i = 0; i < (c.lookup == QUERY ? 5 : c.lookup == SURFACE_QUERY ? 1 : count); i++) {
         uint32_t bits[4];
         memcpy(bits, &results[i], sizeof bits);
         printf("%s %d %x %x %x %x\n", c.name.c_str(), i, bits[0], bits[1], bits[2], bits[3]);
     }
-    CHECK(cudaDestroyTextureObject(texture));
+    CHECK(c.lookup == SURFACE_QUERY ? cudaDestroySurfaceObject(texture) : cudaDestroyTextureObject(texture));
 }
 
 int main(int argc, char** argv) {
@@ -291,8 +309,34 @@ int main(int argc, char** argv) {
         add("level.weights" + filter, TWO).weights().mipmapped(filters);
         add("level.limits" + filter, TWO).weights().mipmapped(filters, 0.3f, 0.7f, 2.2f);
         add("level.base" + filter, TWO).weights().mipmapped(filters, 1.3f, 0.2f, 2.2f).by(BASE);
-        for (Geometry g : {ONE, TWO, THREE, CUBE})
+        for (Geometry g : {ONE, TWO, THREE, CUBE}) {
             add("gradient." + geometries[g] + filter, g).weights().mipmapped(filters).by(GRADIENT);
+            add("anisotropic." + geometries[g] + filter, g)
+                .linear(filters).mipmapped(filters).anisotropic(16).with_long_gradients();
+        }
+        auto anisotropic = [&](std::string name, int most = 16) -> Case& {
+            return add("anisotropic." + name + filter, TWO)
+                .linear(filters).mipmapped(true, -0.6f).anisotropic(most).with_long_gradients();
+        };
+        for (int most : {2, 5, 6, 8, 10, 14}) anisotropic(std::to_string(most), most);
+        for (int mode = 0; mode < 4; mode++) anisotropic(modes[mode]).address(mode).unoptimized();
+        anisotropic("level", 4).by(LEVEL);
+        anisotropic("wide").with_wide_texels();
+        anisotropic("odd").with_odd_texels();
+        anisotropic("half").of_halves().with_wide_texels();
+        anisotropic("unorm8").of<uchar4>().unit();
+        anisotropic("snorm8").of<char4>().unit();
+        anisotropic("srgb").of<uchar4>().unit().srgb();
+        add("gradient.wide" + filter, TWO).wide(3001).weights().mipmapped(filters, -7).by(GRADIENT);
+        add("level.unnormalized" + filter, TWO).linear(filters).mipmapped(filters).normalized(false).address(0);
+        add("wide.3d" + filter, THREE).with_wide_texels().linear(filters).mipmapped(true);
+        add("odd.3d" + filter, THREE).with_odd_texels().linear(filters).mipmapped(true);
+        add("half.border" + filter, TWO).of_halves().address(cudaAddressModeBorder).linear(filters);
+        add("srgb.border" + filter, TWO).of<uchar2>().unit().srgb().address(cudaAddressModeBorder).linear(filters);
+        add("whole.snorm8" + filter, TWO).of<char4>().unit().by(WHOLE).linear(filters);
+        add("whole.odd" + filter, TWO).with_odd_texels().by(WHOLE).linear(filters);
+        add("gather.snorm8" + filter, TWO).of<char4>().unit().by(GATHER).linear(filters);
+        add("gather.odd" + filter, TWO).with_odd_texels().by(GATHER).linear(filters);
     }
     for (Geometry g : {ONE, TWO, THREE}) add("weights." + geometries[g], g).weights().linear();
     add("weights.normalized", ONE).weights().linear().normalized().address(cudaAddressModeWrap);
@@ -317,6 +361,13 @@ int main(int argc, char** argv) {
     add("gather.cube", CUBE).normalized().by(GATHER);
     add("depth", TWO).of<float>().by(DEPTH);
     add("halves", TWO).by(HALVES);
-    for (Geometry g : {THREE, TWO_LAYERED}) add("query." + geometries[g], g).by(QUERY);
+    add("s16.anisotropic", TWO).of<short4>().mipmapped(false).anisotropic(16).with_long_gradients();
+    add("u32.anisotropic", TWO).of<uint4>().mipmapped(false).anisotropic(16).with_long_gradients();
+    for (int g = LINEAR; g <= CUBE_LAYERED; g++) {
+        add("query." + geometries[g], Geometry(g)).normalized(g >= CUBE).by(QUERY);
+        if (g < ONE) continue;
+        add("query.levels." + geometries[g], Geometry(g)).mipmapped(false).by(QUERY);
+        add("query.surface." + geometries[g], Geometry(g)).by(SURFACE_QUERY);
+    }
     for (const Case& c : cases) run(c, argc > 1 ? atoi(argv[1]) : 64);
 }

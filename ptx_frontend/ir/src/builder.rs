@@ -231,6 +231,30 @@ impl<'f> Builder<'f> {
         result
     }
 
+    /// Builds two alternatives, and gives the results of the one that the condition picks.
+    pub fn either<const N: usize>(
+        &mut self,
+        condition: Value,
+        if_set: impl FnOnce(&mut Self) -> [Value; N],
+        if_clear: impl FnOnce(&mut Self) -> [Value; N],
+    ) -> [Value; N] {
+        let (set, clear, after) = (self.add_block(), self.add_block(), self.add_block());
+        self.branch(condition, set, clear);
+        self.block = set;
+        let values = if_set(self);
+        let results = values.map(|value| self.variable(self.ty(value)));
+        let leave = |builder: &mut Self, values: [Value; N]| {
+            results.into_iter().zip(values).for_each(|(result, value)| builder.set(result, value));
+            builder.jump(after);
+        };
+        leave(self, values);
+        self.block = clear;
+        let values = if_clear(self);
+        leave(self, values);
+        self.block = after;
+        results.map(|result| self.get(result))
+    }
+
     /// Builds a loop that runs its body once, and again while the `b1` that it returns is set.
     pub fn repeat_while(&mut self, body: impl FnOnce(&mut Self) -> Value) {
         let (head, after) = (self.add_block(), self.add_block());

@@ -75,12 +75,13 @@ TEST(modes_say_what_lies_between_and_beyond_the_texels) {
     EQUAL(sample(filtered, LINE, 0.6), 1 + 26 / 256.0f);
 }
 
-TEST(integers_are_not_filtered) {
-    NEEDS(is_anywarp());
-    CUDA_RESOURCE_DESC integers = resource_of(new_array({4, 0, 0, CU_AD_FORMAT_SIGNED_INT32, 1}));
+TEST(integers_are_filtered_as_integers) {
+    CUarray array = new_array({2, 0, 0, CU_AD_FORMAT_SIGNED_INT32, 1});
+    const int texels[] = {100, 203};
+    OK(cuMemcpyHtoA(array, 0, texels, sizeof texels));
     CUDA_TEXTURE_DESC how = sampling(CU_TR_ADDRESS_MODE_CLAMP, CU_TR_FILTER_MODE_LINEAR, CU_TRSF_READ_AS_INTEGER);
-    CUtexObject texture;
-    REFUSED(NOT_SUPPORTED, cuTexObjectCreate(&texture, &integers, &how, nullptr));
+    float bits = sample(new_texture(resource_of(array), how), LINE, 1);
+    EQUAL(bits, 151 * 0x1p-149f);
 }
 
 TEST(a_view_picks_levels_of_a_mipmap) {

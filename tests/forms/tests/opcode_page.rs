@@ -26,7 +26,7 @@ the opcodes that the [instruction tests](instruction-tests.md) compare with real
 ";
 
 /// What `tests/textures/sample.cu` compares with recorded answers.
-const IN_TEXTURE_TESTS: [&str; 3] = ["tex", "tld4", "txq"];
+const IN_TEXTURE_TESTS: [&str; 4] = ["tex", "tld4", "txq", "suq"];
 
 /// Whether the mnemonic is of that instruction. `mad.lo.cc` is a `mad.cc`.
 fn is_of(mnemonic: &str, instruction: &str) -> bool {

@@ -1,8 +1,10 @@
 //! `tex` and `tld4`.
 
-use super::coordinates::{Face, Point, choose_level, level_of_slopes};
+use super::coordinates::Point;
+use super::cube::Face;
+use super::detail::{self, Slopes};
 use super::image::Image;
-use super::{Geometry, Target, filter, read_parts};
+use super::{Geometry, Target, filter, read_parts, rough};
 use crate::ir::numeric::{Float, Rounding};
 use crate::ir::{BinaryOp, Builder, Type, Value};
 use crate::lower::PtxType::{self, *};
@@ -27,17 +29,21 @@ pub fn tex(cx: &mut Context) -> Result<()> {
     let image = target.image;
     let values = if ty == F32 {
         let (mut point, face) = point(&mut cx.b, &target);
-        let wanted = match detail {
-            Detail::Base => None,
-            Detail::Level => Some(cx.read(2, F32)?),
+        let (wanted, stretch) = match detail {
+            Detail::Base => (None, None),
+            Detail::Level => {
+                let level = cx.read(2, F32)?;
+                (Some(detail::to_fixed_point(&mut cx.b, level)), None)
+            }
             Detail::Gradient => {
-                let slopes = [slope(cx, 2, geometry, &face)?, slope(cx, 3, geometry, &face)?];
-                Some(level_of_slopes(&mut cx.b, image, &point, &slopes))
+                let slopes = slopes(cx, &target, &point, face)?;
+                let (level, stretch) = slopes.measure(&mut cx.b, image);
+                (Some(level), stretch)
             }
         };
         point.offsets = offsets(cx, geometry)?;
-        let level = choose_level(&mut cx.b, image, wanted);
-        filter::sample(&mut cx.b, image, &point, level)
+        let level = detail::choose_level(&mut cx.b, image, wanted);
+        filter::sample(&mut cx.b, image, &point, level, stretch).to_vec()
     } else {
         fetch(cx, target, detail)?
     };
@@ -96,6 +102,7 @@ fn point(b: &mut Builder, target: &Target) -> (Point, Option<Face>) {
     let mut point = Point {
         coordinates: target.coordinates.clone(),
         offsets: None,
+        tap: None,
         slice: target.layer.map_or(zero, |it| layer(b, image, it, slices_each)),
         is_normalized: image.is(b, Field::IsNormalized),
     };
@@ -115,18 +122,34 @@ fn point(b: &mut Builder, target: &Target) -> (Point, Option<Face>) {
     (point, None)
 }
 
-fn slope(
-    cx: &mut Context,
-    index: usize,
-    geometry: Geometry,
-    face: &Option<Face>,
-) -> Result<Vec<Value>> {
-    let operand = cx.operand(index)?;
-    let parts = read_parts(cx, operand, &vec![F32; geometry.axes])?;
-    Ok(match (face, &parts[..]) {
-        (Some(face), &[x, y, z]) => face.slope(&mut cx.b, [x, y, z]),
-        _ => parts,
-    })
+fn slopes(cx: &mut Context, target: &Target, point: &Point, face: Option<Face>) -> Result<Slopes> {
+    let mut leaves_face = cx.b.constant(Type::B1, 0);
+    let mut read = |index| -> Result<_> {
+        let operand = cx.operand(index)?;
+        let parts = read_parts(cx, operand, &vec![F32; target.geometry.axes])?;
+        let b = &mut cx.b;
+        let in_texels =
+            |b: &mut Builder, step: &[Value]| detail::in_texels(b, target.image, point, step);
+        Ok(match (&face, &parts[..]) {
+            (Some(face), &[x, y, z]) => {
+                let step = face.step(b, [x, y, z]);
+                leaves_face = b.or(leaves_face, step.leaves_face);
+                let [within, beyond] = [step.within, step.beyond].map(|it| in_texels(b, &it));
+                within.into_iter().zip(beyond).map(|(x, y)| rough::add(b, x, y)).collect()
+            }
+            // In a volume too, hardware is given the neighbouring points, which are rounded.
+            (None, [_, _, _]) => {
+                let between = |(&from, part)| {
+                    let to = b.fadd(from, part);
+                    b.fsub(to, from)
+                };
+                let step: Vec<_> = target.coordinates.iter().zip(parts).map(between).collect();
+                in_texels(b, &step)
+            }
+            _ => in_texels(b, &parts),
+        })
+    };
+    Ok(Slopes { steps: [read(2)?, read(3)?], leaves_face })
 }
 
 /// Reads the operands that may come last: offsets, and a depth to compare with. No texture of

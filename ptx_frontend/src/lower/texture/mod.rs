@@ -1,15 +1,22 @@
 //! Textures and surfaces, as loads and arithmetic on a [`Descriptor`](crate::texture::Descriptor).
+//!
+//! PTX leaves the arithmetic of filtering open. All of it here was fitted to an H100's answers.
 
+mod anisotropy;
+mod blend;
 mod coordinates;
+mod cube;
+mod detail;
 mod filter;
 mod image;
 mod lookup;
+mod rough;
 mod surface;
 
 use super::{Context, Opcode, PtxType, Refusal, Result};
 use crate::ir::{Builder, Type, Value};
 use crate::syntax::Operand;
-use crate::texture::Field;
+use crate::texture::{Field, LevelField};
 use image::Image;
 
 #[derive(Clone, Copy)]
@@ -83,20 +90,25 @@ fn read_parts(cx: &mut Context, vector: &Operand, types: &[PtxType]) -> Result<V
     elements.iter().zip(types).map(|(element, &ty)| cx.read_operand(element, ty)).collect()
 }
 
-/// `txq` and `suq`.
-fn query(cx: &mut Context) -> Result<()> {
+/// `txq` and `suq`. Past the last level, every size is zero.
+fn query(cx: &mut Context, answers: LevelField) -> Result<()> {
     let has_level = cx.take("level");
     cx.take_type(&[PtxType::B32])?;
     let Operand::Address { base: Some(handle), offset: 0 } = *cx.operand(1)? else {
         return Err(Refusal::malformed("it needs a handle in brackets"));
     };
     let image = Image { handle: cx.read_operand(&Operand::Name(handle), PtxType::U64)? };
-    let axis = cx.require_one(&[("width", 0), ("height", 1), ("depth", 2)])?;
+    let sizes =
+        [("width", (LevelField::Size, 0)), ("height", (answers, 0)), ("depth", (answers, 1))];
+    let (field, place) = cx.take_one(&sizes).ok_or_else(|| {
+        Refusal::unsupported("only sizes can be asked for, as with NVIDIA's driver")
+    })?;
     let wanted = if has_level { cx.read(2, PtxType::U32)? } else { cx.b.constant(Type::B32, 0) };
     let b = &mut cx.b;
     let last = image.get(b, Field::LastLevel);
     let number = b.min_u(wanted, last);
-    let size = image.level(b, number).size(b, axis);
+    let (size, exists) = (image.level(b, number).get_nth(b, field, place), b.le_u(wanted, last));
+    let size = b.select(exists, size, 0);
     cx.write(0, PtxType::B32, size)
 }
 
@@ -106,10 +118,10 @@ const NOT_SIZES: &str = "queries other than of the size";
 pub const OPCODES: &[Opcode] = &[
     Opcode::new("tex", lookup::tex).except(GRAPHICS),
     Opcode::new("tld4", lookup::tld4).except(GRAPHICS),
-    Opcode::new("txq", query).except(NOT_SIZES),
+    Opcode::new("txq", |cx| query(cx, LevelField::TextureQuery)).except(NOT_SIZES),
     Opcode::new("suld", surface::suld),
     Opcode::new("sust", surface::sust),
     Opcode::new("sured", surface::sured),
-    Opcode::new("suq", query).except(NOT_SIZES),
+    Opcode::new("suq", |cx| query(cx, LevelField::SurfaceQuery)).except(NOT_SIZES),
     Opcode::refused("istypep", "it belongs to OpenCL's kind of handles, not to CUDA's"),
 ];

@@ -26,10 +26,6 @@ impl Api {
     ) -> Result {
         let texture =
             Texture::new(&Context::current()?, *resource, Some(*sampling), view.copied())?;
-        // The manual rules it out. NVIDIA's driver lets it pass, and blends the bits as floats.
-        if texture.filters_integers {
-            return unsupported("linear filtering of texels that are read as integers");
-        }
         handle.set(texture.publish())
     }
 

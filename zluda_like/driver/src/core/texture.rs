@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anywarp_device::{Address, Command, MemoryKind};
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
-use ptx_frontend::texture::{AddressMode, ChannelKind, Descriptor, Format, Level, Sampler};
+use ptx_frontend::texture::{AddressMode, ChannelKind, Descriptor, Format, Level, Sampler, Shape};
 
 use super::array::{Array, Mipmap, format_of, texel_bytes};
 use super::attributes::{MAX_LINEAR_TEXELS, TEXTURE_ALIGNMENT, TEXTURE_PITCH_ALIGNMENT};
@@ -22,7 +22,6 @@ pub struct Texture {
     /// `None` for a surface.
     pub sampling: Option<CUDA_TEXTURE_DESC>,
     pub view: Option<CUDA_RESOURCE_VIEW_DESC>,
-    pub filters_integers: bool,
     descriptor: Arc<Memory>,
 }
 
@@ -35,18 +34,14 @@ impl Texture {
         sampling: Option<CUDA_TEXTURE_DESC>,
         view: Option<CUDA_RESOURCE_VIEW_DESC>,
     ) -> Result<Texture> {
-        let (mut format, mut levels) = image(context, &resource)?;
+        let (mut format, shape, mut levels) = image(context, &resource)?;
         let is_array =
             [CU_RESOURCE_TYPE_ARRAY, CU_RESOURCE_TYPE_MIPMAPPED_ARRAY].contains(&resource.resType);
         if let Some(view) = view.as_ref().filter(|_| is_array) {
             narrow(view, &mut format, &mut levels)?;
         }
         let sampler = sampling.as_ref().map(sampler).transpose()?.unwrap_or_default();
-        let gives_integers =
-            format.kind != ChannelKind::Float && (format.bits == 32 || sampler.reads_integers);
-        let filters_integers =
-            gives_integers && sampler.filters && resource.resType != CU_RESOURCE_TYPE_LINEAR;
-        let bytes = Descriptor { format, levels, sampler }.to_bytes();
+        let bytes = Descriptor { format, shape, levels, sampler }.to_bytes();
         let descriptor = Memory::new(context.gpu, bytes.len() as u64, MemoryKind::Device)?;
         descriptor.write(0, &bytes)?;
         Ok(Texture {
@@ -54,7 +49,6 @@ impl Texture {
             resource,
             sampling,
             view,
-            filters_integers,
             descriptor: Arc::new(descriptor),
         })
     }
@@ -80,14 +74,26 @@ fn level_of(array: &Array) -> Level {
     Level { address: array.memory.address, size, row_pitch: row as u32, slice_pitch: row * rows }
 }
 
-fn image(context: &Context, resource: &CUDA_RESOURCE_DESC) -> Result<(Format, Vec<Level>)> {
+fn shape_of(array: &Array) -> Shape {
+    let CUDA_ARRAY3D_DESCRIPTOR { Height: height, Depth: depth, Flags: flags, .. } = array.shape;
+    match (flags & CUDA_ARRAY3D_CUBEMAP != 0, height, depth) {
+        (true, ..) if flags & CUDA_ARRAY3D_LAYERED != 0 => Shape::Cubes,
+        (true, ..) => Shape::Cube,
+        (false, 0, 0) => Shape::Line,
+        (false, 0, _) => Shape::Lines,
+        (false, _, 0) => Shape::Plane,
+        (false, ..) => Shape::Planes,
+    }
+}
+
+fn image(context: &Context, resource: &CUDA_RESOURCE_DESC) -> Result<(Format, Shape, Vec<Level>)> {
     valid(resource.flags == 0)?;
-    let rows = |format: Format, address: Address, [width, height]: [u64; 2], pitch: u64| {
+    let rows = |format: Format, shape, address: Address, [width, height]: [u64; 2], pitch: u64| {
         let row = width * texel_bytes(format);
         valid(address.is_multiple_of(TEXTURE_ALIGNMENT) && width > 0 && height > 0)?;
         memory::find_range(address, pitch * (height - 1) + row)?;
         let size = [width as u32, height as u32, 1];
-        Ok((format, vec![Level { address, size, row_pitch: pitch as u32, slice_pitch: 0 }]))
+        Ok((format, shape, vec![Level { address, size, row_pitch: pitch as u32, slice_pitch: 0 }]))
     };
     // SAFETY: any bits are numbers.
     let (array, mipmap, linear, pitched) = unsafe {
@@ -96,17 +102,21 @@ fn image(context: &Context, resource: &CUDA_RESOURCE_DESC) -> Result<(Format, Ve
     match resource.resType {
         CU_RESOURCE_TYPE_ARRAY => {
             valid(array.hArray.0 != 0)?;
-            Array::get(array.hArray).map(|it| (it.format, vec![level_of(&it)]))
+            Array::get(array.hArray).map(|it| (it.format, shape_of(&it), vec![level_of(&it)]))
         }
         CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => {
             let levels = &Mipmap::get(mipmap.hMipmappedArray)?.levels;
-            Ok((levels[0].format, levels.iter().map(|level| level_of(level)).collect()))
+            Ok((
+                levels[0].format,
+                shape_of(&levels[0]),
+                levels.iter().map(|level| level_of(level)).collect(),
+            ))
         }
         CU_RESOURCE_TYPE_LINEAR => {
             let format = format_of(linear.format, linear.numChannels)?;
             let texels = linear.sizeInBytes as u64 / texel_bytes(format);
             valid(texels <= MAX_LINEAR_TEXELS)?;
-            rows(format, linear.devPtr, [texels, 1], linear.sizeInBytes as u64)
+            rows(format, Shape::Buffer, linear.devPtr, [texels, 1], linear.sizeInBytes as u64)
         }
         CU_RESOURCE_TYPE_PITCH2D => {
             let within = |size: usize, limit| size <= context.gpu.attribute(limit) as usize;
@@ -119,7 +129,8 @@ fn image(context: &Context, resource: &CUDA_RESOURCE_DESC) -> Result<(Format, Ve
             let pitch = pitched.pitchInBytes as u64;
             valid(pitch.is_multiple_of(TEXTURE_PITCH_ALIGNMENT))?;
             let size = [pitched.width as u64, pitched.height as u64];
-            rows(format_of(pitched.format, pitched.numChannels)?, pitched.devPtr, size, pitch)
+            let format = format_of(pitched.format, pitched.numChannels)?;
+            rows(format, Shape::Plane, pitched.devPtr, size, pitch)
         }
         _ => Err(INVALID_VALUE),
     }
@@ -174,7 +185,7 @@ fn sampler(described: &CUDA_TEXTURE_DESC) -> Result<Sampler> {
     }
     valid(described.filterMode.name().and(described.mipmapFilterMode.name()).is_some())?;
     let filters = described.filterMode == CU_TR_FILTER_MODE_LINEAR;
-    if filters && has(CU_TRSF_SEAMLESS_CUBEMAP) {
+    if (filters || described.maxAnisotropy > 1) && has(CU_TRSF_SEAMLESS_CUBEMAP) {
         return unsupported("filtering across the faces of a cube");
     }
     Ok(Sampler {
@@ -187,6 +198,8 @@ fn sampler(described: &CUDA_TEXTURE_DESC) -> Result<Sampler> {
         blends_levels: described.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR,
         level_bias: described.mipmapLevelBias,
         level_range: [described.minMipmapLevelClamp, described.maxMipmapLevelClamp],
+        max_anisotropy: described.maxAnisotropy,
+        favours_one_level: !has(CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
     })
 }
 
