@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use anywarp_tests::{Program, Run};
+use anywarp_tests::{Program, Run, tool};
 
 fn shell(script: &str) -> Run {
     Run::program("sh").args(["-c", script])
@@ -46,6 +46,25 @@ fn the_users_own_libraries_and_sanitizer_options_stay() {
         "lib/anywarp:/opt/mine",
         "verify_asan_link_order=0:detect_leaks=0",
     ]);
+}
+
+#[test]
+fn nvcc_keeps_ptx_in_a_cubin_and_the_users_flags() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.cu"), "__global__ void plain() {}").unwrap();
+    let nvcc = |flags| {
+        let run = Run::program(tool("cuda13").join("bin/nvcc")).current_dir(&folder);
+        let run = run.args(["--cubin", "-Werror", "all-warnings", "-arch=sm_80", "in.cu"]);
+        run.backend("cpu")
+            .env("NVCC_APPEND_FLAGS", flags)
+            .finish()
+            .assert_success()
+            .assert_silent();
+    };
+    nvcc("-o mine.cubin");
+    let inspect = Run::anywarp(["inspect", "-b", "cpu", "mine.cubin"]).current_dir(&folder);
+    inspect.finish().assert_stdout_has(&["1 of 1 kernel will run"]);
+    nvcc("-G");
 }
 
 #[test]

@@ -4,12 +4,17 @@
 //! only machine code. With `-lineinfo` it holds its PTX too, and still runs on an NVIDIA GPU. So
 //! `anywarp run` preloads this library, which adds that option to the one function of each compiler
 //! that takes options, whether a program is [`linked`] to the function or [`looked_up`] its address.
+//! It does the same for [`nvcc`].
 
 mod linked;
 mod looked_up;
+mod nvcc;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
+
+/// The options with which a cubin holds its PTX, for `nvcc` and NVRTC alike.
+const NVCC_KEEPS_PTX: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];
 
 /// The signature that `nvrtcCompileProgram` and `nvJitLinkCreate` share.
 type TakesOptions = unsafe extern "C" fn(*mut c_void, c_int, *const *const c_char) -> c_int;
@@ -37,8 +42,7 @@ impl Compiler {
                 let names_a_gpu = |option: &&[u8]| {
                     option.split(|byte| b"= ".contains(byte)).any(|word| word.starts_with(b"sm_"))
                 };
-                options.iter().any(names_a_gpu)
-                    && !has(&["-lineinfo", "--generate-line-info", "-G", "--device-debug"])
+                options.iter().any(names_a_gpu) && !has(&NVCC_KEEPS_PTX)
             }
             Self::NvJitLink => !has(&["-lineinfo", "-g", "-ptx"]),
         }
