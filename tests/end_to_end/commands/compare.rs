@@ -72,6 +72,68 @@ fn the_first_kernel_that_disagrees_is_named() {
         .assert_stdout_has(&["agrees after every launch (5 in all)"]);
 }
 
+fn check_writer(desk: &Desk, place: &str) -> Outcome {
+    let source = repository().join("tests/end_to_end/commands/writer.cu");
+    let compare = desk.anywarp("compare -b cpu,cpu --runs 1 --check-memory --");
+    compare.arg(Nvcc::cuda13().flags("-lcuda").build(source)).arg(place).finish()
+}
+
+#[test]
+fn pixels_that_differ_are_found_in_every_kind_of_memory() {
+    let desk = Desk::new();
+    for (place, name) in [
+        ("device", "allocation 2"),
+        ("beside-floats", "allocation 2"),
+        ("managed", "allocation 2"),
+        ("pool", "allocation 2"),
+        ("pinned", "host allocation 3"),
+        ("registered", "host allocation 3"),
+        ("mapped", "mapping 1"),
+        ("variable", "variable variable"),
+        ("managed-variable", "variable managed_variable"),
+        ("array", "array 2"),
+    ] {
+        let parts = [&format!(": in {name} ("), "0x6464640a against 0x6464643c"];
+        check_writer(&desk, place).assert_exit_code(1).assert_stdout_has(&parts);
+    }
+    check_writer(&desk, "floats")
+        .assert_success()
+        .assert_stdout_has(&["agrees after every launch (2"]);
+}
+
+#[test]
+fn memory_that_was_not_compared_is_named() {
+    let desk = Desk::new();
+    for (place, cause) in [
+        ("graph", "not look at memory that graphs allocate"),
+        ("heap", "not look at memory that kernels allocate"),
+        ("pageable", "not look at memory of unknown origin that kernel paint writes"),
+        ("nothing", "no kernel was launched"),
+    ] {
+        check_writer(&desk, place).assert_exit_code(2).assert_stdout_has(&[cause]);
+    }
+    check_writer(&desk, "null").assert_exit_code(2).assert_stderr_has(&["ILLEGAL_ADDRESS"]);
+}
+
+#[test]
+fn a_profile_that_the_first_release_wrote_opens_whole() {
+    let desk = Desk::new();
+    desk.write("old.json", include_str!("profile_version_1.json"));
+    let report = printed_json(desk.run("compare --json old.json old.json").assert_success());
+    let old = desk.json("old.json");
+    let (runs, side) = (items(&old["runs"]), &report["sides"][0]);
+    assert_eq!([&side["command"], &side["device"]], [&old["command"], &old["devices"][0]]);
+    for group in ["kernels", "transfers"] {
+        assert_eq!(items(&report[group]).len(), runs[0][group].as_object().unwrap().len());
+        for row in items(&report[group]) {
+            let total =
+                |run: &Value| run[group][row["name"].as_str().unwrap()]["total_ns"].as_f64();
+            let mean = runs.iter().filter_map(total).sum::<f64>() / 2.0;
+            assert_eq!(row["times"][0]["median_ns"], mean, "{row}");
+        }
+    }
+}
+
 #[test]
 fn a_program_that_fails_is_not_compared() {
     let outcome = Desk::new().run("compare -b cpu,cpu -- ./subject wrong");

@@ -6,6 +6,7 @@ mod compile;
 mod doctor;
 mod help;
 mod inspect;
+mod outputs;
 mod packages;
 mod page;
 mod profile;

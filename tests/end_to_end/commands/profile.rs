@@ -68,6 +68,24 @@ fn calls_are_logged_and_ptx_is_saved() {
 }
 
 #[test]
+fn memory_does_not_grow_with_the_launches() {
+    const PEAK_KIB: &str = "import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
+    let desk = Desk::new();
+    let peak = |launches: &str| -> u64 {
+        let python = desk.other("python3").cache(desk.path("cache")).args(["-c", PEAK_KIB]);
+        let profile =
+            python.arg(anywarp_tests::dist().join("bin/anywarp")).args(["profile", "--trace", "t"]);
+        let outcome = profile.args(["--calls", "c", "./subject", "repeat", launches]).finish();
+        outcome.assert_success().stdout.trim().parse().unwrap()
+    };
+    let [_, few, many] = ["1", "2000", "20000"].map(peak);
+    assert!(many < few + (16 << 10), "{few} KiB, then {many}");
+    assert_eq!(desk.read("t").matches("\"symbol\":\"ramp\"").count(), 20001);
+}
+
+#[test]
 fn the_exit_status_is_the_programs() {
     let desk = Desk::new();
     desk.run("profile ./subject wrong").assert_exit_code(3);

@@ -21,8 +21,13 @@ __global__ void permute(float* out, const float* in, const int* order) {
     out[threadIdx.x] = in[order[threadIdx.x]];  // the gather
 }
 
-int launch_unknown_instruction() {
-    const char* ptx = ".version 99.0\n.target sm_70\n.address_size 64\n.entry future() { unheard.of; ret; }";
+const char* unknown_instruction = ".version 99.0\n.target sm_70\n.address_size 64\n.entry future() { unheard.of; ret; }";
+const char* assertion = R"(.version 8.0 .target sm_70 .address_size 64
+.extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);
+.global .b8 text[1];
+.entry future() { .reg .b64 %t; cvta.global.u64 %t, text; call __assertfail, (%t, %t, 1, %t, 1); ret; })";
+
+int launch_ptx(const char* ptx) {
     CUmodule module;
     CUfunction kernel;
     return cuModuleLoadData(&module, ptx) || cuModuleGetFunction(&kernel, module, "future") ||
@@ -40,14 +45,20 @@ int main(int argc, char** argv) {
     float *values, host[count];
     if (cudaMalloc(&values, sizeof host)) return 1;
 
+    if (argc > 2 && argv[2] == std::string("after-refusal")) launch_ptx(unknown_instruction);
     if (how == "wrong") return puts("expected <1> & got \"2\" \x1b[0m\xff"), 3;
     if (how == "abort") abort();
     if (how == "hang") pause();
     if (how == "fault") return ramp<<<1, 256>>>(nullptr), cudaDeviceSynchronize() != cudaSuccess;
-    if (how == "instruction") return launch_unknown_instruction();
+    if (how == "instruction") return launch_ptx(unknown_instruction);
+    if (how == "unnoticed") return ramp<<<1, 256>>>(nullptr), 0;
+    if (how == "reset") return ramp<<<1, 256>>>(nullptr), cudaDeviceReset(), 0;
+    if (how == "assertion") return launch_ptx(assertion), cudaDeviceSynchronize(), 0;
     if (how == "call") return call_missing_function();
     if (how == "probe") call_missing_function();
 
+    // `repeat COUNT` makes so many more launches.
+    for (int round = 0; how == "repeat" && round < atoi(argv[2]); round++) ramp<<<1, 1>>>(values);
     ramp<<<4, 256>>>(values);
     // `drift SHARE` makes three results larger on every back end but the CPU.
     if (how == "drift") nudge<<<1, 3>>>(values, getenv("ANYWARP_BACKEND") == std::string("cpu") ? 0 : atof(argv[2]));

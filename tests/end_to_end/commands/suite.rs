@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use anywarp_tests::dist;
 use serde_json::json;
 
 use super::*;
@@ -31,7 +32,10 @@ fn outcomes_are_told_apart_and_blockers_are_ranked() {
         ("probe", ""),
         ("wrong", "failure:wrong"),
     ];
-    desk.write("list", cases.map(|(how, _)| format!("./subject {how}\n")).concat());
+    desk.write(
+        "list",
+        cases.map(|(how, _)| format!("./subject {}\n", how.replace("<&>", "'<&>'"))).concat(),
+    );
     let outcome = desk.run("suite --list list --jobs 2 --junit results.xml -o results.json");
     outcome.assert_exit_code(1).assert_silent().assert_stdout_has(&["ILLEGAL_ADDRESS", "SIGABRT"]);
     assert_row(&outcome.stdout, "cpu 1 1 2 0 3");
@@ -47,6 +51,55 @@ fn outcomes_are_told_apart_and_blockers_are_ranked() {
     for (how, verdict) in cases {
         assert_row(&junit.assert_success().stdout, &format!("./subject {how} {verdict}"));
     }
+}
+
+#[test]
+fn a_failure_is_hidden_neither_by_the_exit_status_nor_by_a_missing_feature() {
+    let desk = Desk::new();
+    let cases = [
+        ("./subject abort after-refusal", "crash"),
+        ("./subject assertion", "crash"),
+        ("./subject fault after-refusal", "crash"),
+        ("./subject reset", "crash"),
+        ("./subject unnoticed", "crash"),
+        ("./subject wrong after-refusal", "wrong"),
+        ("sh -c './subject abort after-refusal; exit $?'", "crash"),
+    ];
+    desk.write("list", cases.map(|(line, _)| line).join("\n"));
+    let report =
+        printed_json(desk.run("suite --list list --wrong-if expected --json").assert_exit_code(1));
+    let outcomes = Vec::from_iter(items(&report["tests"]).iter().map(|test| &test["outcome"]));
+    assert_eq!(outcomes, cases.map(|(_, outcome)| outcome), "{report:#}");
+    assert_eq!(items(&report["blockers"][0]["programs"]).len(), 4);
+}
+
+#[test]
+fn a_compiler_that_fails_is_a_crash_though_the_program_goes_on() {
+    let desk = Desk::new();
+    fs::create_dir_all(desk.path("copy/lib/anywarp")).unwrap();
+    fs::create_dir(desk.path("copy/bin")).unwrap();
+    for file in ["bin/anywarp", "lib/anywarp/libcuda.so.1", "lib/anywarp/libanywarp_keep_ptx.so"] {
+        let copy = desk.other("cp").arg(dist().join(file)).arg(desk.path("copy").join(file));
+        copy.finish().assert_success();
+    }
+    write_script(&desk, "copy/lib/anywarp/anywarp-cpu-compiler", "exit 1");
+    let suite = desk.other(desk.path("copy/bin/anywarp")).cache(desk.path("cache"));
+    desk.write("list", "sh -c './subject; true'");
+    let outcome = suite.args(["suite", "--list", "list"]).finish();
+    assert_row(&outcome.assert_exit_code(1).stdout, "cpu 0 0 1 0 0");
+}
+
+#[test]
+fn operators_that_no_shell_would_see_are_refused() {
+    let desk = Desk::new();
+    for rest in
+        ["&& false", "|grep x", "a;false", ">log", "<absent", "&", "$(false)", "`false`", "a#b&c"]
+    {
+        desk.write("list", format!("# a list\r\ntrue\r\ntrue {rest}"));
+        assert_refused(desk.run("suite --list list"), &["line 3", "sh -c"]);
+    }
+    desk.write("list", "test '&&' = \"&&\" -a \\; = ';' # a | b\nsh -c 'true && true'");
+    assert_row(&desk.run("suite --list list").assert_success().stdout, "cpu 2 0 0 0 0");
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod devices;
 mod input;
 mod installation;
 mod launch;
+mod outputs;
 mod recording;
 mod show;
 
@@ -58,7 +59,7 @@ enum Command {
 }
 
 /// The command could not do its job. clap gives a misused command line the same code.
-const TROUBLE: u8 = 2;
+pub const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;

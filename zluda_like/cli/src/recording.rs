@@ -1,5 +1,6 @@
 //! Runs a program while the driver records what it does.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use anywarp_record::{FOLDER_VARIABLE, Folder, Record, Request};
+use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing, Record, Request};
 use libc::{SIG_IGN, SIGHUP, SIGINT, SIGKILL, SIGTERM, c_int, pid_t};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
@@ -27,9 +28,18 @@ pub struct Recording {
     /// `None` if the program was killed at its time limit.
     pub status: Option<ExitStatus>,
     pub wall: Duration,
-    pub records: Vec<Record>,
     pub folder: Folder,
     scratch: TempDir,
+}
+
+/// What went wrong on the device's side, whether or not the program noticed.
+#[derive(Default)]
+pub struct Troubles {
+    /// The first.
+    pub fault: Option<String>,
+    /// A program that succeeds has only asked about the calls that were refused, but a kernel that
+    /// never ran is missed all the same.
+    pub missing: BTreeSet<Missing>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +68,7 @@ pub fn record(
     let start = Instant::now();
     let child = command.spawn().map_err(|error| CannotStart::new(&command, error))?;
     let status = wait(child, start, attendance)?;
-    let (wall, records) = (start.elapsed(), folder.records().context(cannot_record)?);
-    Ok(Recording { status, wall, records, folder, scratch })
+    Ok(Recording { status, wall: start.elapsed(), folder, scratch })
 }
 
 fn wait(mut child: Child, start: Instant, attendance: Attendance) -> Result<Option<ExitStatus>> {
@@ -112,6 +121,24 @@ fn catch_signals() {
 }
 
 impl Recording {
+    pub fn records(&self) -> Result<impl Iterator<Item = Result<Record>>> {
+        let cut_short = "cannot read the recording; give TMPDIR more room";
+        Ok(self.folder.records().context(cut_short)?.map(move |record| record.context(cut_short)))
+    }
+
+    pub fn troubles(&self) -> Result<Troubles> {
+        let mut troubles = Troubles::default();
+        for record in self.records()? {
+            match record?.event {
+                Event::Fault(cause) => _ = troubles.fault.get_or_insert(cause),
+                Event::Refused(Missing::Call(_)) if self.exit_code() == 0 => {}
+                Event::Refused(missing) => _ = troubles.missing.insert(missing),
+                _ => {}
+            }
+        }
+        Ok(troubles)
+    }
+
     /// The end of what an unattended program wrote, to either stream.
     pub fn output_tail(&self) -> Result<String> {
         let mut file = File::open(self.scratch.path().join(OUTPUT_FILE))?;

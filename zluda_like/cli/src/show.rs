@@ -2,10 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
-use std::{fs, iter};
+use std::iter;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use comfy_table::{CellAlignment, presets};
 use cpp_demangle::{DemangleOptions, Symbol};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -33,32 +32,6 @@ impl Format {
 
 pub fn json(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
-}
-
-/// Finds out before a long run whether its results can be kept. A file that exists keeps its contents.
-pub fn check_writable<'a>(
-    paths: impl IntoIterator<Item = &'a Option<impl AsRef<Path> + 'a>>,
-) -> Result<()> {
-    for path in paths.into_iter().flatten().map(AsRef::as_ref) {
-        let existed = path.symlink_metadata().is_ok();
-        fs::File::options()
-            .append(true)
-            .create(true)
-            .open(path)
-            .with_context(|| cannot_write(path))?;
-        if !existed {
-            fs::remove_file(path)?;
-        }
-    }
-    Ok(())
-}
-
-pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    fs::write(path, contents).with_context(|| cannot_write(path))
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }
 
 /// Columns without rules. Those from `numbers_from` on are aligned to the right.

@@ -6,7 +6,8 @@
 #![forbid(unsafe_code)]
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -14,8 +15,8 @@ use serde::{Deserialize, Serialize};
 pub const FOLDER_VARIABLE: &str = "ANYWARP_RECORD_DIR";
 
 /// The folder may outlive an upgrade, in a program that is still running.
-const REQUEST_FILE: &str = "request-v1";
-const RECORDS_FILE: &str = "records-v1";
+const REQUEST_FILE: &str = "request-v2";
+const RECORDS_FILE: &str = "records-v2";
 
 /// What to record, besides what was refused.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -65,13 +66,17 @@ pub enum Event {
         span: Span,
     },
     Refused(Missing),
-    /// A kernel went wrong while it ran, with this code.
+    /// A kernel went wrong while it ran or while it was compiled, as this says.
     Fault(String),
     /// Every allocation around one launch. `None` is past the limit on saved memory.
     Memory {
         kernel: String,
+        /// The bytes of each parameter, where the back end tells.
+        arguments: Option<Vec<Vec<u8>>>,
         allocations: Option<Vec<Allocation>>,
     },
+    /// Memory that kernels may write, and that no [`Event::Memory`] holds.
+    Unseen(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,13 +96,25 @@ pub enum Missing {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Allocation {
-    /// How many allocations the process made before this one.
-    pub number: u64,
+    /// Such as "allocation 3", which is the same on every back end.
+    pub name: String,
+    pub kind: MemoryKind,
+    /// Zero for an array.
     pub address: u64,
     pub bytes: u64,
     /// The names, for [`Folder::contents`], of what it held.
     pub before: String,
     pub after: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum MemoryKind {
+    Allocated,
+    /// By its name in the PTX. NVIDIA's compiler may drop one that nothing uses.
+    Variable(String),
+    Array {
+        holds_f32: bool,
+    },
 }
 
 /// It keeps no file open, as a recorded program may close descriptors and reuse their numbers.
@@ -123,21 +140,29 @@ impl Folder {
         Ok((Folder { path: std::path::absolute(path)? }, request))
     }
 
+    /// Each record follows its length.
     pub fn append(&self, event: Event) -> io::Result<()> {
         let record = Record { process: std::process::id(), event };
-        let mut records = File::options().append(true).open(self.path.join(RECORDS_FILE))?;
-        records.write_all(&postcard::to_stdvec(&record).map_err(io::Error::other)?)
+        let mut bytes = postcard::to_extend(&record, vec![0; 4]).map_err(io::Error::other)?;
+        let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
+        bytes[..4].copy_from_slice(&length.to_le_bytes());
+        File::options().append(true).open(self.path.join(RECORDS_FILE))?.write_all(&bytes)
     }
 
-    pub fn records(&self) -> io::Result<Vec<Record>> {
-        let bytes = fs::read(self.path.join(RECORDS_FILE))?;
-        let (mut records, mut rest) = (Vec::new(), &bytes[..]);
-        while !rest.is_empty() {
-            let record;
-            (record, rest) = postcard::take_from_bytes(rest).map_err(io::Error::other)?;
-            records.push(record);
-        }
-        Ok(records)
+    /// Reads them one by one, for a long run has millions.
+    pub fn records(&self) -> io::Result<impl Iterator<Item = io::Result<Record>> + use<>> {
+        let mut file = BufReader::new(File::open(self.path.join(RECORDS_FILE))?);
+        let mut next = move || {
+            if file.fill_buf()?.is_empty() {
+                return Ok(None);
+            }
+            let mut length = [0; 4];
+            file.read_exact(&mut length)?;
+            let mut bytes = Vec::new();
+            file.by_ref().take(u32::from_le_bytes(length).into()).read_to_end(&mut bytes)?;
+            postcard::from_bytes(&bytes).map(Some).map_err(io::Error::other)
+        };
+        Ok(iter::from_fn(move || next().transpose()))
     }
 
     /// Where saved memory of this name lies.

@@ -3,7 +3,9 @@
 mod agreement;
 mod memory;
 mod page;
+mod stores;
 mod times;
+mod types;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -13,19 +15,21 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use anywarp_record::Request;
+use tempfile::TempDir;
 
 use crate::backend::Backend;
 use crate::launch::CommandLine;
 use crate::profile::Profile;
-use crate::recording::{self, Attendance, Recording};
-use crate::{devices, show};
+use crate::recording::{self, Attendance, Recording, Troubles};
+use crate::{TROUBLE, devices, outputs, show};
 use agreement::Tolerance;
 use times::Comparison;
 
 /// Compare kernel times, and results, between back ends or machines
 ///
 /// Give a program after `--`, or profiles that `anywarp profile --output` saved. Ratios are to the
-/// first back end or profile. The exit status is 1 if --check-memory finds a difference.
+/// first back end or profile. The exit status is 1 if --check-memory finds a difference, and 2
+/// if it finds none but could not look at all that kernels write.
 #[derive(clap::Args)]
 #[command(
     override_usage = "anywarp compare [OPTIONS] -- <PROGRAM>...\n       anywarp compare [OPTIONS] <PROFILE>...",
@@ -61,18 +65,23 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    show::check_writable([&arguments.html])?;
-    let comparison = if arguments.program.is_empty() {
-        of_profiles(&arguments.profiles)?
-    } else {
-        of_runs(&arguments)?
+    let program =
+        Some(CommandLine { words: arguments.program.clone() }).filter(|it| !it.words.is_empty());
+    let inputs = program.iter().flat_map(|program| outputs::read_by(program, ".".as_ref()));
+    outputs::check(&arguments.html, inputs.chain(arguments.profiles.clone()))?;
+    let comparison = match &program {
+        None => of_profiles(&arguments.profiles)?,
+        Some(program) => of_runs(program, &arguments)?,
     };
     if let Some(path) = &arguments.html {
-        show::save(path, page::render(&comparison)?)?;
+        outputs::save(path, page::render(&comparison)?)?;
     }
     arguments.format.print(&comparison)?;
-    let differs = comparison.memory.is_some_and(|check| check.difference.is_some());
-    Ok(if differs { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(match comparison.memory {
+        Some(check) if check.difference.is_some() => ExitCode::FAILURE,
+        Some(check) if !check.is_complete() => TROUBLE.into(),
+        _ => ExitCode::SUCCESS,
+    })
 }
 
 fn of_profiles(paths: &[PathBuf]) -> Result<Comparison> {
@@ -83,42 +92,46 @@ fn of_profiles(paths: &[PathBuf]) -> Result<Comparison> {
     Ok(Comparison::new(&labels(stems.collect()), &profiles))
 }
 
-fn of_runs(arguments: &Arguments) -> Result<Comparison> {
-    let program = CommandLine { words: arguments.program.clone() };
+fn of_runs(program: &CommandLine, arguments: &Arguments) -> Result<Comparison> {
     let backends = choose(&arguments.backends)?;
     let labels = labels(backends.iter().map(Backend::to_string).collect());
     let progress = show::progress((1 + arguments.runs.get()) * backends.len());
     let run = |backend: Backend, request: &Request| {
         progress.set_message(backend.to_string());
-        run_quietly(&program, backend, request).inspect(|_| progress.inc(1))
+        run_quietly(program, backend, request).inspect(|_| progress.inc(1))
     };
 
-    let first = Request { memory: arguments.check_memory, ..Request::default() };
+    let ptx = arguments.check_memory.then(|| TempDir::with_prefix("anywarp-")).transpose()?;
+    let ptx_folder = ptx.as_ref().map(|folder| folder.path().into());
+    let first = Request { memory: arguments.check_memory, ptx_folder, ..Request::default() };
     let first = backends.iter().map(|&backend| run(backend, &first)).collect::<Result<Vec<_>>>()?;
-    let memory =
-        arguments.check_memory.then(|| memory::check(&labels, &first, &arguments.tolerance));
+    let memory = ptx.map(|ptx| memory::check(&labels, &first, ptx.path(), &arguments.tolerance));
     let memory = memory.transpose()?;
     // A program that checks itself fails on a wrong result, and then the difference is the answer.
     let is_explained = memory.as_ref().is_some_and(|check| check.difference.is_some());
 
     let ensure_success = |backend: Backend, recording: &Recording| {
-        let code = recording.exit_code();
-        if code == 0 || is_explained {
-            return Ok(());
-        }
+        let Troubles { fault, missing } = recording.troubles()?;
+        let failure = match (recording.exit_code(), fault) {
+            _ if is_explained => return Ok(()),
+            (0, Some(fault)) => format!("where {fault}"),
+            (0, None) if missing.is_empty() => return Ok(()),
+            (0, None) => "where a kernel cannot run".into(),
+            (code, _) => format!("with exit status {code}"),
+        };
         let output = recording.output_tail()?;
         progress.suspend(|| io::stderr().write_all(output.as_bytes()))?;
-        bail!("the program failed on {backend}, with exit status {code}")
+        bail!("the program failed on {backend}, {failure}")
     };
     backends.iter().zip(first).try_for_each(|(&backend, run)| ensure_success(backend, &run))?;
     let mut profiles =
-        Vec::from_iter(backends.iter().map(|&backend| Profile::new(&program, backend)));
+        Vec::from_iter(backends.iter().map(|&backend| Profile::new(program, backend)));
     // Taking turns spreads the machine's changing load over all back ends.
     for _ in 0..arguments.runs.get() {
         for (&backend, profile) in backends.iter().zip(&mut profiles) {
             let recording = run(backend, &Request { times: true, ..Request::default() })?;
             ensure_success(backend, &recording)?;
-            profile.add(&recording);
+            profile.add(&recording)?;
         }
     }
     ensure!(

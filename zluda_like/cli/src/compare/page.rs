@@ -13,7 +13,7 @@ pub fn render(comparison: &Comparison) -> Result<String> {
         sides => comparison.sides,
         warnings => comparison.warnings,
         memory => comparison.memory.as_ref().map(|check| {
-            context! { text => check.to_string(), differs => check.difference.is_some() }
+            context! { text => check.to_string(), differs => check.difference.is_some() || !check.is_complete() }
         }),
         columns => comparison.columns(),
         groups => Vec::from_iter(groups),

@@ -17,40 +17,34 @@ use rayon::prelude::*;
 use super::explain::{self, Origins};
 use crate::backend::Backend;
 use crate::input::{self, Images};
-use crate::{blocks, devices, show};
+use crate::{blocks, devices, outputs};
 
 /// Well within what file systems allow.
 const MAX_STEM_CHARACTERS: usize = 160;
 
-struct Translated {
+pub struct Translated {
     name: String,
     code: Vec<u8>,
     /// For standard output.
     explanation: String,
 }
 
-pub fn to_spirv(
-    modules: &[Images],
-    block: Option<[u32; 3]>,
-    folder: Option<&Path>,
-) -> Result<ExitCode> {
+pub fn to_spirv(modules: &[Images], block: Option<[u32; 3]>) -> Result<Vec<Result<Translated>>> {
     let shape = block.map_or(BlockShape::Any, BlockShape::Exact);
-    let kernels = translate_all(modules, false, |info, program, _| {
+    translate_all(modules, false, |info, program, _| {
         let code = anywarp_spirv::translate(&program, shape)?.spirv;
         Ok(Translated { name: info.name.clone(), code, explanation: String::new() })
-    })?;
-    deliver(kernels, folder, "spv")
+    })
 }
 
 pub fn to_cpu(
     modules: &[Images],
     block: Option<[u32; 3]>,
-    folder: Option<&Path>,
     explain: bool,
-) -> Result<ExitCode> {
+) -> Result<Vec<Result<Translated>>> {
     let devices = devices::open(Backend::Cpu)?;
     let device: &dyn Device = &*devices.compilers[0];
-    let kernels = translate_all(modules, explain, |info, mut program, origins| {
+    translate_all(modules, explain, |info, mut program, origins| {
         let block = block.unwrap_or_else(|| blocks::typical(info, &program));
         let labelled = origins.map(|origins| origins.label(&mut program));
         let kernel: CompiledKernel =
@@ -62,8 +56,7 @@ pub fn to_cpu(
             code: kernel.image,
             explanation: explanation.unwrap_or_default(),
         })
-    })?;
-    deliver(kernels, folder, "bin")
+    })
 }
 
 /// An outcome for each kernel, and for each module that does not load.
@@ -91,16 +84,18 @@ fn translate_all(
     })
 }
 
-fn deliver(
+pub fn deliver(
     kernels: Vec<Result<Translated>>,
     folder: Option<&Path>,
     extension: &str,
+    input: &Path,
 ) -> Result<ExitCode> {
     if let Some(folder) = folder {
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
     }
     let (mut status, mut namesakes) = (ExitCode::SUCCESS, HashMap::new());
+    let mut files = Vec::new();
     for kernel in kernels {
         let Ok(kernel) = kernel.inspect_err(|error| eprintln!("anywarp: {error:#}")) else {
             status = ExitCode::FAILURE;
@@ -111,9 +106,10 @@ fn deliver(
         let stem: String = kernel.name.chars().map(plain).take(MAX_STEM_CHARACTERS).collect();
         let count = *namesakes.entry(stem.clone()).and_modify(|it| *it += 1).or_insert(1);
         let number = if count > 1 { format!(".{count}") } else { String::new() };
-        if let Some(folder) = folder {
-            show::save(&folder.join(format!("{stem}{number}.{extension}")), kernel.code)?;
-        }
+        files
+            .extend(folder.map(|it| (it.join(format!("{stem}{number}.{extension}")), kernel.code)));
     }
+    outputs::check(files.iter().map(|(path, _)| path), [input])?;
+    files.iter().try_for_each(|(path, code)| outputs::save(path, code))?;
     Ok(status)
 }

@@ -60,9 +60,10 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     }
     let input = Input::read(&file)?;
     let modules = input.modules()?;
-    match target {
-        Target::Cpu => kernels::to_cpu(&modules, block, output.as_deref(), explain),
-        Target::Spirv => kernels::to_spirv(&modules, block, output.as_deref()),
-        Target::Ptx => ptx::run(&modules, &ptx, &output.context("give --output")?),
-    }
+    let (kernels, extension) = match target {
+        Target::Cpu => (kernels::to_cpu(&modules, block, explain)?, "bin"),
+        Target::Spirv => (kernels::to_spirv(&modules, block)?, "spv"),
+        Target::Ptx => return ptx::run(&modules, &ptx, &output.context("give --output")?, &file),
+    };
+    kernels::deliver(kernels, output.as_deref(), extension, &file)
 }

@@ -9,6 +9,8 @@ use anywarp_rewrite::{Dialect, Plan, Refusal};
 use ptx_frontend::container::{ContainerError, Ptx};
 use ptx_frontend::syntax::{self, Version};
 
+use crate::outputs;
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
@@ -48,7 +50,12 @@ struct Unit {
     notes: Vec<String>,
 }
 
-pub fn run(modules: &[Vec<&[u8]>], options: &Options, output: &Path) -> Result<ExitCode> {
+pub fn run(
+    modules: &[Vec<&[u8]>],
+    options: &Options,
+    output: &Path,
+    input: &Path,
+) -> Result<ExitCode> {
     let (mut units, mut refusals, mut without_ptx) = (Vec::new(), Vec::new(), None);
     for images in modules {
         match rewrite(images, options, &mut refusals).map_err(anyhow::Error::downcast) {
@@ -69,9 +76,12 @@ pub fn run(modules: &[Vec<&[u8]>], options: &Options, output: &Path) -> Result<E
             format!("cannot create the folder {} for {} units", output.display(), units.len())
         })?;
     }
-    for (Unit { text, notes }, number) in units.iter().zip(1..) {
-        let path = if is_folder { output.join(format!("{number}.ptx")) } else { output.into() };
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    let path =
+        |number| if is_folder { output.join(format!("{number}.ptx")) } else { output.into() };
+    let paths = Vec::from_iter((1..=units.len()).map(path));
+    outputs::check(&paths, [input])?;
+    for (Unit { text, notes }, path) in units.iter().zip(paths) {
+        outputs::save(&path, text)?;
         notes.iter().for_each(|note| println!("{}: {note}", path.display()));
     }
     refusals.iter().for_each(|refusal| eprintln!("anywarp: {refusal}"));

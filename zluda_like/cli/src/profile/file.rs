@@ -105,11 +105,11 @@ impl Profile {
         Ok(profile)
     }
 
-    pub fn add(&mut self, recording: &Recording) {
+    pub fn add(&mut self, recording: &Recording) -> Result<()> {
         let (exit_code, wall_ns) = (recording.exit_code(), recording.wall.as_nanos() as u64);
         let mut run = Run { exit_code, wall_ns, ..Run::default() };
-        for record in &recording.records {
-            match &record.event {
+        for record in recording.records()? {
+            match &record?.event {
                 Event::Device(name) => {
                     self.backend = Backend::of_device(name).to_string();
                     self.devices.insert(name.clone());
@@ -124,11 +124,15 @@ impl Profile {
                     compilation.cache_hits += cache_hits;
                     compilation.cache_misses += cache_misses;
                 }
-                Event::Call { .. } | Event::Refused(_) | Event::Fault(_) | Event::Memory { .. } => {
-                }
+                Event::Call { .. }
+                | Event::Refused(_)
+                | Event::Fault(_)
+                | Event::Memory { .. }
+                | Event::Unseen(_) => {}
             }
         }
         self.runs.push(run);
+        Ok(())
     }
 
     pub fn device_names(&self) -> String {

@@ -4,18 +4,17 @@ mod file;
 mod summary;
 mod trace;
 
-use std::fmt::Write as _;
-use std::io::{self, Write as _};
+use std::io::{self, Write};
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::{fs, num::NonZero};
 
 use anyhow::{Context, Result};
-use anywarp_record::{Event, Record, Request};
+use anywarp_record::{Event, Request};
 
 use crate::launch::CommandLine;
-use crate::recording::{Attendance, record};
-use crate::{backend, show};
+use crate::recording::{Attendance, Recording, record};
+use crate::{backend, outputs, show};
 pub use file::{Profile, Run};
 
 /// Time a program's kernels, copies and compilation
@@ -50,7 +49,8 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { choice, output, trace, calls, save_ptx, runs, program } = arguments;
-    show::check_writable([&output, &trace, &calls])?;
+    let inputs = outputs::read_by(&program, ".".as_ref()).into_iter().chain(["/dev/stdin".into()]);
+    outputs::check([&output, &trace, &calls].into_iter().flatten(), inputs)?;
     if let Some(folder) = &save_ptx {
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
@@ -61,31 +61,30 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let mut profile = Profile::new(&program, choice.backend);
     let last = loop {
         let recording = record(program.under(choice.backend)?, &request, Attendance::Foreground)?;
-        profile.add(&recording);
+        profile.add(&recording)?;
         if recording.exit_code() != 0 || profile.runs.len() == runs.get() as usize {
             break recording;
         }
     };
 
     if let Some(path) = output {
-        show::save(&path, show::json(&profile)?)?;
+        outputs::save(&path, show::json(&profile)?)?;
     }
     if let Some(path) = trace {
-        show::save(&path, trace::of(&last.records).to_string())?;
+        outputs::save_with(&path, |file| trace::write(&last, file))?;
     }
     if let Some(path) = calls {
-        show::save(&path, call_log(&last.records))?;
+        outputs::save_with(&path, |file| write_calls(&last, file))?;
     }
     write!(io::stderr(), "\n{profile}")?;
     Ok(last.exit_code().into())
 }
 
-fn call_log(records: &[Record]) -> String {
-    let mut log = String::new();
-    for record in records {
-        if let Event::Call { symbol, arguments, result, thread, .. } = &record.event {
-            let _ = writeln!(log, "[{thread}] {symbol}({arguments}) = {result}");
+fn write_calls(recording: &Recording, file: &mut impl Write) -> Result<()> {
+    for record in recording.records()? {
+        if let Event::Call { symbol, arguments, result, thread, .. } = record?.event {
+            writeln!(file, "[{thread}] {symbol}({arguments}) = {result}")?;
         }
     }
-    log
+    Ok(())
 }

@@ -7,30 +7,33 @@ mod report;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::num::NonZero;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use anywarp_record::{Event, Missing, Request};
+use anywarp_record::Request;
 use clap::builder::NonEmptyStringValueParser;
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV};
 use rayon::prelude::*;
 
 use crate::backend::{self, Backend};
 use crate::launch::CannotStart;
 use crate::recording::{self, Attendance, Recording};
-use crate::{devices, show};
+use crate::{devices, outputs, show};
 use programs::Program;
 use report::{Outcome, Report, Test};
 
 /// Each program may take all of the CPU or much of a GPU's memory.
 const MAX_DEFAULT_JOBS: usize = 4;
 
+/// A shell exits with 128 more than these when its program dies of one.
+const DEADLY_SIGNALS: [i32; 6] = [SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV];
+
 /// Run many programs, and sort out how each ends
 ///
-/// A program passes by exiting with 0. The exit status is 1 unless all pass.
+/// A program passes by exiting with 0, if all its kernels ran and none failed. The exit status is 1 unless all pass.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anywarp suite build/tests
@@ -77,7 +80,8 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let programs = programs::find(&paths, list.as_deref())?;
     let backends = backends.into_iter().map(|backend| Ok(devices::open(backend)?.backend));
     let backends = backends.collect::<Result<BTreeSet<_>>>()?;
-    show::check_writable([&junit, &output])?;
+    let inputs = programs.iter().flat_map(|it| outputs::read_by(&it.command, &it.folder));
+    outputs::check([&junit, &output].into_iter().flatten(), inputs.chain(list))?;
 
     let wanted =
         Vec::from_iter(programs.iter().flat_map(|it| backends.iter().map(move |&on| (it, on))));
@@ -105,10 +109,10 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
 
     let report = Report::new(tests.into_iter().flatten().collect());
     if let Some(path) = junit {
-        show::save(&path, junit::of(&report)?)?;
+        outputs::save(&path, junit::of(&report)?)?;
     }
     if let Some(path) = output {
-        show::save(&path, show::json(&report)?)?;
+        outputs::save(&path, show::json(&report)?)?;
     }
     format.print(&report)?;
     let has_failure = report.tests.iter().any(|test| test.outcome != Outcome::Pass);
@@ -123,13 +127,9 @@ fn run(program: &Program, backend: Backend, limit: Duration, wrong_if: &[String]
     match recording::record(command, &Request::default(), attendance) {
         Ok(recording) => {
             test.seconds = recording.wall.as_secs_f64();
-            test.missing = missing(&recording).into_iter().map(Into::into).collect();
-            (test.outcome, test.cause) = judge(&recording, &test);
-            if test.outcome == Outcome::Pass
-                && let Some(text) = recording.wrote(wrong_if)?
-            {
-                (test.outcome, test.cause) = (Outcome::Wrong, format!("it printed {text:?}"));
-            }
+            let troubles = recording.troubles()?;
+            test.missing = troubles.missing.iter().map(Into::into).collect();
+            (test.outcome, test.cause) = judge(&recording, troubles.fault, &test, wrong_if)?;
             if test.outcome != Outcome::Pass {
                 test.output = recording.output_tail()?;
             }
@@ -142,34 +142,29 @@ fn run(program: &Program, backend: Backend, limit: Duration, wrong_if: &[String]
     Ok(test)
 }
 
-/// What stopped the program. One that passes has only asked about the calls that were refused, but
-/// a kernel that never ran is missed even by a program that does not notice.
-fn missing(recording: &Recording) -> BTreeSet<&Missing> {
-    let refused = recording.records.iter().filter_map(|record| match &record.event {
-        Event::Refused(missing) => Some(missing),
-        _ => None,
-    });
-    refused
-        .filter(|missing| recording.exit_code() != 0 || !matches!(missing, Missing::Call(_)))
-        .collect()
-}
-
-fn judge(recording: &Recording, test: &Test) -> (Outcome, String) {
-    let fault = recording.records.iter().find_map(|record| match &record.event {
-        Event::Fault(code) => Some(code),
-        _ => None,
-    });
-    if !test.missing.is_empty() {
-        let names = Vec::from_iter(test.missing.iter().map(|missing| missing.name.as_str()));
-        return (Outcome::Unsupported, names.join(", "));
-    }
+/// Something that is missing explains a plain exit status, and no other failure.
+fn judge(
+    recording: &Recording,
+    fault: Option<String>,
+    test: &Test,
+    wrong_if: &[String],
+) -> Result<(Outcome, String)> {
     let Some(status) = recording.status else {
-        return (Outcome::Timeout, "killed at the time limit".into());
+        return Ok((Outcome::Timeout, "killed at the time limit".into()));
     };
-    match (status.success(), fault, status.signal()) {
-        (true, ..) => (Outcome::Pass, String::new()),
-        (_, Some(code), _) => (Outcome::Crash, format!("a kernel failed with {code}")),
-        (_, _, Some(_)) => (Outcome::Crash, status.to_string()),
-        _ => (Outcome::Wrong, status.to_string()),
-    }
+    let has_died = status.code().is_none_or(|code| DEADLY_SIGNALS.contains(&(code - 128)));
+    Ok(if let Some(cause) = fault {
+        (Outcome::Crash, cause)
+    } else if has_died {
+        (Outcome::Crash, status.to_string())
+    } else if let Some(text) = recording.wrote(wrong_if)? {
+        (Outcome::Wrong, format!("it printed {text:?}"))
+    } else if !test.missing.is_empty() {
+        let names = Vec::from_iter(test.missing.iter().map(|missing| missing.name.as_str()));
+        (Outcome::Unsupported, names.join(", "))
+    } else if status.success() {
+        (Outcome::Pass, String::new())
+    } else {
+        (Outcome::Wrong, status.to_string())
+    })
 }

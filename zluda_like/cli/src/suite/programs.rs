@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::launch::CommandLine;
@@ -67,9 +67,7 @@ fn listed(list: &Path) -> Result<Vec<Program>> {
         // A path may hold spaces without quotes, as `find` and `ls` write it.
         let words = match is_executable(&folder.join(line)) {
             true => vec![line.to_owned()],
-            false => {
-                shlex::split(line).with_context(|| format!("line {number} has an open quote"))?
-            }
+            false => split(line).with_context(|| format!("line {number}"))?,
         };
         let Some(first) = words.first() else { continue };
         let mut command = CommandLine { words: words.iter().map(Into::into).collect() };
@@ -80,6 +78,23 @@ fn listed(list: &Path) -> Result<Vec<Program>> {
     }
     ensure!(!programs.is_empty(), "it names no program");
     Ok(programs)
+}
+
+/// No shell runs the line, so an operator would become an argument, and what follows it never run.
+fn split(line: &str) -> Result<Vec<String>> {
+    let words = shlex::split(line).context("it has an open quote, or ends with a backslash")?;
+    for (at, operator) in line.match_indices(['|', '&', ';', '<', '>', '(', ')', '`']) {
+        // The part before it is whole unless the character is quoted, and a word after it counts
+        // unless it is in a comment.
+        let before = &line[..at];
+        let extended = shlex::split(&format!("{before} word"));
+        if shlex::split(before).is_some_and(|whole| Some(whole) != extended) {
+            bail!(
+                "`{operator}` needs a shell; write the line as sh -c '...', or quote the character"
+            );
+        }
+    }
+    Ok(words)
 }
 
 fn folder_of(file: &Path) -> Result<PathBuf> {

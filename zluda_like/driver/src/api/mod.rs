@@ -34,6 +34,7 @@ mod texture;
 mod texture_reference;
 mod virtual_memory;
 
+pub use launch::pack;
 pub use link::Linker;
 
 pub struct Api;

@@ -8,8 +8,10 @@ use std::path::Path;
 
 use anywarp_record::Work;
 use cuda_driver_sys::*;
+use ptx_frontend::container::Ptx;
 
 use super::output;
+use crate::core::settings;
 use crate::edge::exports::{self as api, Entry};
 use crate::edge::image;
 
@@ -34,9 +36,15 @@ impl Call<'_> {
         argument.downcast_ref().copied()
     }
 
-    fn pointee<T: Any>(&self, name: &str) -> Option<&T> {
+    pub fn pointee<T: Any>(&self, name: &str) -> Option<&T> {
         // SAFETY: the program gave it for the call to read.
         unsafe { self.get::<*const T>(name)?.as_ref() }
+    }
+
+    /// What the call, which has succeeded, wrote through this argument.
+    pub fn result<T: Any + Copy>(&self, name: &str) -> Option<T> {
+        // SAFETY: the program gave it for the call to write.
+        unsafe { self.get::<*mut T>(name)?.as_ref().copied() }
     }
 
     fn text(&self, name: &str) -> Option<&CStr> {
@@ -58,23 +66,31 @@ impl Call<'_> {
         self.get("f").filter(|_| self.entry.name.starts_with("cuLaunch"))
     }
 
+    pub fn launches(&self) -> bool {
+        self.entry.name == "cuGraphLaunch" || self.function().is_some()
+    }
+
     pub fn loads_code(&self) -> bool {
         ["cuModuleLoad", "cuLibraryLoad"].iter().any(|start| self.entry.name.starts_with(start))
     }
 
-    /// Shows `visit` the images that the call loads, if it does.
-    pub fn with_images<T>(&self, visit: impl FnOnce(&[&[u8]]) -> Option<T>) -> Option<T> {
+    /// Shows `visit` the units of PTX that the call loads, if it does.
+    pub fn with_ptx<T>(&self, visit: impl FnOnce(&[&str]) -> Option<T>) -> Option<T> {
         self.loads_code().then_some(())?;
+        let select = |images: &[&[u8]]| {
+            let ptx = Ptx::select(images, settings::get().ok()?.compute_capability).ok()?;
+            visit(&Vec::from_iter(ptx.units().ok()?.iter().map(AsRef::as_ref)))
+        };
         if let Some(path) = self.text("fname").or(self.text("fileName")) {
             let file = std::fs::read(Path::new(OsStr::from_bytes(path.to_bytes()))).ok()?;
-            return visit(&image::parts_of_bytes(&file).ok()?);
+            return select(&image::parts_of_bytes(&file).ok()?);
         }
         let pointer = ["image", "code", "fatCubin"].into_iter().find_map(|name| self.get(name))?;
         // SAFETY: the program gave it as an image.
-        visit(&unsafe { image::parts(pointer) }.ok()?)
+        select(&unsafe { image::parts(pointer) }.ok()?)
     }
 
-    /// What the call gives the device to do now. A stream that is being captured runs nothing.
+    /// What the call gives the device to do now.
     pub fn work(&self) -> Option<Work> {
         let work = match self.entry.name {
             "cuGraphLaunch" => Work::Graph,
@@ -82,13 +98,18 @@ impl Call<'_> {
             name if name.starts_with("cuMemsetD") => self.fill()?,
             _ => self.kernel()?,
         };
+        self.acts_now().then_some(work)
+    }
+
+    /// A stream that is being captured runs nothing.
+    pub fn acts_now(&self) -> bool {
         // SAFETY: it gets a place for its result.
         let status = output(|status| unsafe { api::cuStreamIsCapturing(self.stream(), status) });
-        (status == Some(CU_STREAM_CAPTURE_STATUS_NONE)).then_some(work)
+        status == Some(CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
     fn kernel(&self) -> Option<Work> {
-        let function = self.function()?;
+        let name = self.kernel_name()?;
         let sizes = |names: [&str; 3]| {
             Some([self.get(names[0])?, self.get(names[1])?, self.get(names[2])?])
         };
@@ -101,17 +122,18 @@ impl Call<'_> {
                 sizes(["blockDimX", "blockDimY", "blockDimZ"])?,
             ),
         };
+        Some(Work::Kernel { name, grid, block })
+    }
+
+    pub fn kernel_name(&self) -> Option<String> {
+        let function = self.function()?;
         // SAFETY: each gets a place for its result, which is a string that lasts as the kernel does.
         let name = unsafe {
             let name = output(|name| api::cuKernelGetName(name, CUkernel(function.0)));
             name.or_else(|| output(|name| api::cuFuncGetName(name, function)))
                 .map(|name| CStr::from_ptr(name))
         };
-        Some(Work::Kernel {
-            name: name.unwrap_or(c"(unnamed)").to_string_lossy().into(),
-            grid,
-            block,
-        })
+        Some(name.unwrap_or(c"(unnamed)").to_string_lossy().into())
     }
 
     fn copy(&self) -> Option<Work> {

@@ -1,18 +1,18 @@
 //! Compile times, and copies of the PTX that a program loads.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anywarp_cache::Lookups;
 use anywarp_record::{Event, Span};
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
-use ptx_frontend::container::Ptx;
 
 use super::call::Call;
 use super::{Recorder, complain, output, thread, timed};
-use crate::core::{Context, Function, settings};
+use crate::core::{Context, Function};
 use crate::edge::exports::{self as api, Symbol};
 use crate::forward;
 
@@ -54,14 +54,18 @@ pub fn event(kernel: Option<String>, span: Span, before: Lookups) -> Event {
     Event::Compile { kernel, thread: thread(), span, cache_hits, cache_misses }
 }
 
-/// Each unit becomes a file named by its hash. An image with no PTX leaves none.
+/// Each unit becomes a file named by its hash. An image with no PTX leaves none. A file of that name
+/// stays as it is, for the user may have edited it.
 pub fn save_ptx(call: &Call, folder: &Path) {
-    call.with_images(|images| {
-        for unit in
-            Ptx::select(images, settings::get().ok()?.compute_capability).ok()?.units().ok()?
-        {
+    call.with_ptx(|units| {
+        for unit in units {
             let name = format!("{:.16}.ptx", blake3::hash(unit.as_bytes()).to_hex().as_str());
-            fs::write(folder.join(name), unit.as_bytes()).unwrap_or_else(complain);
+            match File::create_new(folder.join(name)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                file => {
+                    file.and_then(|mut it| it.write_all(unit.as_bytes())).unwrap_or_else(complain)
+                }
+            }
         }
         Some(())
     });

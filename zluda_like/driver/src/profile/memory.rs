@@ -1,97 +1,84 @@
-//! Saves what the program's allocations hold before and after each launch. Files are named by their
+//! Saves what the program's memory holds before and after each launch. Files are named by their
 //! contents, so memory that does not change is saved once.
 
 use std::fs;
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use anywarp_record::{Allocation, Event, Work};
-use cuda_driver_sys::*;
-use parking_lot::Mutex;
+use anywarp_record::{Allocation, Event};
 
 use super::call::Call;
-use super::{Recorder, complain};
-use crate::edge::exports as api;
+use super::inventory::{self, Item};
+use super::{Recorder, complain, note_fault};
+use crate::api::pack;
+use crate::core::{Context, Function};
+use crate::edge::exports::{self as api, Symbol};
+use crate::forward;
 
 const MAX_SAVED_BYTES: u64 = 4 << 30;
 
 static SAVED_BYTES: AtomicU64 = AtomicU64::new(0);
-/// In the order of their making, which is the same on every back end. Contents are left empty.
-static LIVE: Mutex<Vec<Allocation>> = Mutex::new(Vec::new());
-
-/// Follows a call that has succeeded, if it allocated or freed.
-pub fn track(call: &Call) {
-    static MADE: AtomicU64 = AtomicU64::new(0);
-    if call.entry.name.starts_with("cuMemFree") {
-        LIVE.lock().retain(|allocation| Some(allocation.address) != call.get("dptr"));
-    } else if let Some((address, bytes)) = allocated(call) {
-        let (number, before, after) = (MADE.fetch_add(1, Relaxed), String::new(), String::new());
-        let mut live = LIVE.lock();
-        // A reset frees memory without a word, and its addresses are then used again.
-        live.retain(|old| old.address + old.bytes <= address || address + bytes <= old.address);
-        live.push(Allocation { number, address, bytes, before, after });
-    }
-}
-
-fn allocated(call: &Call) -> Option<(u64, u64)> {
-    let address = call
-        .get::<*mut CUdeviceptr>("dptr")
-        .filter(|_| call.entry.name.starts_with("cuMemAlloc"))?;
-    // SAFETY: the call has just written through both pointers.
-    unsafe {
-        let pitched = || Some(*call.get::<*mut usize>("pPitch")? * call.get::<usize>("Height")?);
-        Some((*address, call.get("bytesize").or_else(pitched)? as u64))
-    }
-}
 
 pub struct Snapshot {
     kernel: String,
-    allocations: Vec<Allocation>,
+    arguments: Option<Vec<Vec<u8>>>,
+    allocations: Vec<(Item, Allocation)>,
 }
 
-pub fn before(recorder: &Recorder, work: &Work) -> Option<Snapshot> {
-    let kernel = match work {
-        Work::Kernel { name, .. } => name.clone(),
-        Work::Graph => "(graph)".into(),
-        Work::Transfer { .. } => return None,
-    };
+pub fn before(recorder: &Recorder, call: &Call) -> Option<Snapshot> {
+    (call.launches() && call.acts_now()).then_some(())?;
     wait_for_device();
-    let live = LIVE.lock().clone().into_iter();
-    let allocations =
-        live.filter_map(|it| Some(Allocation { before: save(recorder, &it)?, ..it })).collect();
-    Some(Snapshot { kernel, allocations })
+    let saved = inventory::items().into_iter().filter_map(|item| {
+        let mut allocation = item.describe()?;
+        allocation.before = save(recorder, &item, &allocation)?;
+        Some((item, allocation))
+    });
+    let kernel = call.kernel_name().unwrap_or("(graph)".into());
+    Some(Snapshot { kernel, arguments: arguments(call), allocations: saved.collect() })
+}
+
+fn arguments(call: &Call) -> Option<Vec<Vec<u8>>> {
+    forward::target(Symbol::cuLaunchKernel).is_none().then_some(())?;
+    let function = Function::resolve(call.function()?, Context::current).ok()?;
+    let extra = call.get("extra").unwrap_or(null_mut());
+    // SAFETY: the program gave both lists for this launch.
+    let packed = unsafe { pack(&function, call.get("kernelParams")?, extra) }.ok()?;
+    let parameters = function.kernel.info().parameters.iter();
+    Some(parameters.map(|it| packed[it.offset as usize..][..it.bytes as usize].to_vec()).collect())
 }
 
 impl Snapshot {
     pub fn finish(self, recorder: &Recorder) {
+        let Snapshot { kernel, arguments, allocations } = self;
         wait_for_device();
-        let saved = self
-            .allocations
+        let saved = allocations
             .into_iter()
-            .filter_map(|it| Some(Allocation { after: save(recorder, &it)?, ..it }));
+            .filter_map(|(item, it)| Some(Allocation { after: save(recorder, &item, &it)?, ..it }));
         let allocations =
             Some(saved.collect()).filter(|_| SAVED_BYTES.load(Relaxed) <= MAX_SAVED_BYTES);
-        recorder.append(Event::Memory { kernel: self.kernel, allocations });
+        recorder.append(Event::Memory { kernel, arguments, allocations });
     }
 }
 
 fn wait_for_device() {
     // SAFETY: it takes no argument.
-    unsafe { api::cuCtxSynchronize() };
+    note_fault(unsafe { api::cuCtxSynchronize() });
 }
 
-/// `None` for memory that is gone, and past the limit.
-fn save(recorder: &Recorder, allocation: &Allocation) -> Option<String> {
+/// `None` past the limit, and for what cannot be read.
+fn save(recorder: &Recorder, item: &Item, allocation: &Allocation) -> Option<String> {
     (SAVED_BYTES.load(Relaxed) <= MAX_SAVED_BYTES).then_some(())?;
-    let mut bytes = vec![0u8; allocation.bytes as usize];
-    // SAFETY: there is room for that many bytes.
-    let code =
-        unsafe { api::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), allocation.address, bytes.len()) };
-    (code == CUDA_SUCCESS).then_some(())?;
-    let name = blake3::hash(&bytes).to_string();
-    let path = recorder.folder.contents(&name);
-    if !path.exists() {
-        SAVED_BYTES.fetch_add(allocation.bytes, Relaxed);
-        fs::write(path, bytes).map_err(complain).ok()?;
+    let name = item.read(allocation).and_then(|bytes| {
+        let name = blake3::hash(&bytes).to_string();
+        let path = recorder.folder.contents(&name);
+        if !path.exists() {
+            SAVED_BYTES.fetch_add(allocation.bytes, Relaxed);
+            fs::write(path, bytes).map_err(complain).ok()?;
+        }
+        Some(name)
+    });
+    if name.is_none() {
+        recorder.append(Event::Unseen(format!("{}, which could not be copied", item.name)));
     }
-    Some(name)
+    name
 }

@@ -4,6 +4,8 @@
 //! implementation serves every back end, NVIDIA's own driver included.
 
 mod call;
+mod contexts;
+mod inventory;
 mod loading;
 mod memory;
 mod timing;
@@ -11,8 +13,9 @@ mod timing;
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::path::Path;
-use std::sync::{LazyLock, Once};
-use std::{env, io};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Once, OnceLock};
+use std::{env, io, process};
 
 use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing, Request, Span, Work};
 use cuda_driver_sys::*;
@@ -33,6 +36,8 @@ static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
     let opened = Folder::open(Path::new(&env::var_os(FOLDER_VARIABLE)?));
     opened.map(|(folder, request)| Recorder { folder, request }).map_err(complain).ok()
 });
+
+static HAS_REFUSED_CODE: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// Set while a call is being recorded, so that the layer's own calls are not.
@@ -78,13 +83,17 @@ pub fn stand_in(
 /// Records why a module or a kernel cannot run, if that is no fault of the program's.
 pub fn refused(cause: &anywarp_cache::Error) {
     use anywarp_cache::Error::{Container, Device, Ptx};
+    use anywarp_device::Error::{Compiler, Limit, Unsupported};
     missing(match cause {
         Ptx(ptx_frontend::Error::Unsupported { opcode, .. }) => {
             Missing::Instruction(opcode.clone())
         }
         Container(ContainerError::NoPtx(_)) => Missing::Other("a module without PTX".into()),
-        Ptx(ptx_frontend::Error::Limit(why)) | Device(anywarp_device::Error::Unsupported(why)) => {
+        Ptx(ptx_frontend::Error::Limit(why)) | Device(Unsupported(why) | Limit(why)) => {
             Missing::Other(why.clone())
+        }
+        Device(Compiler(why)) => {
+            return RECORDER.iter().for_each(|it| it.append(Event::Fault(why.clone())));
         }
         _ => return,
     });
@@ -92,7 +101,30 @@ pub fn refused(cause: &anywarp_cache::Error) {
 
 pub fn missing(what: Missing) {
     if let Some(recorder) = &*RECORDER {
+        HAS_REFUSED_CODE.store(true, Relaxed);
         recorder.append(Event::Refused(what));
+    }
+}
+
+/// Records a code if it tells of a kernel's fault, or of a bug of ours.
+pub fn note_fault(code: CUresult) {
+    // Every later call repeats a fault.
+    static FAULT: Once = Once::new();
+    let cause = match code {
+        CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUDA_ERROR_INVALID_PC
+        | CUDA_ERROR_HARDWARE_STACK_ERROR
+        | CUDA_ERROR_ASSERT
+        | CUDA_ERROR_LAUNCH_FAILED
+        | CUDA_ERROR_LAUNCH_TIMEOUT => "a kernel",
+        CUDA_ERROR_UNKNOWN => "the driver",
+        _ => return,
+    };
+    if let Some(recorder) = &*RECORDER {
+        FAULT.call_once(|| recorder.append(Event::Fault(format!("{cause} failed with {code:?}"))));
     }
 }
 
@@ -100,6 +132,10 @@ impl Recorder {
     fn around(&self, call: &Call, proceed: &dyn Fn() -> CUresult) -> CUresult {
         let Request { times, memory, calls, ptx_folder } = &self.request;
         let name = call.entry.name;
+        let ending = contexts::ended_by(call);
+        if let Some(context) = ending {
+            contexts::settle(self, Some(context));
+        }
         if name == "cuCtxDestroy" || name == "cuDevicePrimaryCtxReset" {
             timing::collect(self, Collect::EverythingAndForget);
         }
@@ -111,8 +147,11 @@ impl Recorder {
         if let Some(Work::Kernel { name, block, .. }) = &work {
             loading::prepare(self, call, name, *block);
         }
-        let snapshot =
-            work.as_ref().filter(|_| *memory).and_then(|work| memory::before(self, work));
+        if call.launches() || work.is_some() {
+            contexts::note_work();
+            finish_at_exit();
+        }
+        let snapshot = memory.then(|| memory::before(self, call)).flatten();
         let timer =
             work.filter(|_| *times).and_then(|work| timing::start(self, call.stream(), work));
 
@@ -122,15 +161,18 @@ impl Recorder {
         if let Some(timer) = timer {
             timer.stop(self, code == CUDA_SUCCESS);
         }
+        if code == CUDA_SUCCESS {
+            contexts::follow(call);
+        }
         if code == CUDA_SUCCESS && *memory {
             snapshot.into_iter().for_each(|snapshot| snapshot.finish(self));
-            memory::track(call);
+            inventory::follow(self, call, ending);
         }
         if *times && (call.loads_code() || anywarp_cache::lookups() != lookups) {
             self.append(loading::event(None, span, lookups));
         }
         if name.ends_with("Synchronize") || name == "cuDevicePrimaryCtxRelease" {
-            timing::collect(self, Collect::AllFinished);
+            timing::collect(self, Collect::Finished);
         }
         self.note_failure(call, code);
         if *calls {
@@ -146,28 +188,41 @@ impl Recorder {
     }
 
     fn note_failure(&self, call: &Call, code: CUresult) {
-        // Every later call repeats a fault.
-        static FAULT: Once = Once::new();
+        let name = call.entry.name;
         match code {
-            // A launch that is refused has said why by itself.
-            CUDA_ERROR_NOT_SUPPORTED if call.function().is_none() => {
-                self.append(Event::Refused(Missing::Call(call.entry.name.into())));
+            CUDA_ERROR_NOT_SUPPORTED if !call.launches() => {
+                self.append(Event::Refused(Missing::Call(name.into())));
             }
-            CUDA_ERROR_ILLEGAL_ADDRESS
-            | CUDA_ERROR_MISALIGNED_ADDRESS
-            | CUDA_ERROR_ILLEGAL_INSTRUCTION
-            | CUDA_ERROR_INVALID_PC
-            | CUDA_ERROR_LAUNCH_FAILED
-            | CUDA_ERROR_LAUNCH_TIMEOUT => {
-                FAULT.call_once(|| self.append(Event::Fault(format!("{code:?}"))));
+            // Code that cannot run has said why by itself.
+            CUDA_ERROR_NOT_SUPPORTED if !HAS_REFUSED_CODE.load(Relaxed) => {
+                missing(Missing::Other(format!("an option of {name}")));
             }
-            _ => {}
+            _ => note_fault(code),
         }
     }
 
     fn append(&self, event: Event) {
         self.folder.append(event).unwrap_or_else(complain);
     }
+}
+
+/// A program's last work is often followed by no call at all.
+fn finish_at_exit() {
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    extern "C" fn at_exit() {
+        // A forked child has our notes, but not the device.
+        let is_owner = OWNER.get() == Some(&process::id());
+        let Some(recorder) = RECORDER.as_ref().filter(|_| is_owner) else { return };
+        let was_inside = IS_INSIDE.replace(true);
+        contexts::settle(recorder, None);
+        timing::collect(recorder, Collect::Finished);
+        IS_INSIDE.set(was_inside);
+    }
+    OWNER.get_or_init(|| {
+        // SAFETY: the library is never unloaded.
+        unsafe { libc::atexit(at_exit) };
+        process::id()
+    });
 }
 
 fn complain(error: io::Error) {

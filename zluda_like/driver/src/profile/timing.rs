@@ -3,15 +3,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::CStr;
-use std::sync::OnceLock;
-use std::time::Duration;
-use std::{process, thread};
 
 use anywarp_record::{Event, Span, Work};
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
 
-use super::{IS_INSIDE, RECORDER, Recorder, now, output};
+use super::{Recorder, now, output};
 use crate::edge::exports as api;
 
 pub struct Timer {
@@ -24,26 +21,30 @@ pub struct Timer {
     end: CUevent,
 }
 
+type StreamKey = (usize, u64);
+
 struct Timeline {
-    pending: VecDeque<Timer>,
+    /// For each stream, by its context and its number. A busy stream holds up only its own.
+    pending: BTreeMap<StreamKey, VecDeque<Timer>>,
+    /// With more streams pending than this, all are looked at: a program may never return to one.
+    streams_to_keep: usize,
     /// For each context that has had work: the start event that was collected last, and its time on
     /// the host's clock. Events give only differences.
     anchors: BTreeMap<usize, Option<(CUevent, u64)>>,
 }
 
 static TIMELINE: Mutex<Timeline> =
-    Mutex::new(Timeline { pending: VecDeque::new(), anchors: BTreeMap::new() });
+    Mutex::new(Timeline { pending: BTreeMap::new(), streams_to_keep: 0, anchors: BTreeMap::new() });
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Collect {
-    UpToFirstUnfinished,
-    AllFinished,
+    FinishedIn(StreamKey),
+    Finished,
     /// Waits, and then forgets every event, since a context is about to take its own along.
     EverythingAndForget,
 }
 
 pub fn start(recorder: &Recorder, stream: CUstream, work: Work) -> Option<Timer> {
-    collect_at_exit();
     // SAFETY: each call gets a place for its result, or handles that the driver checks.
     unsafe {
         let context = output(|context| api::cuCtxGetCurrent(context))?;
@@ -57,32 +58,6 @@ pub fn start(recorder: &Recorder, stream: CUstream, work: Work) -> Option<Timer>
         api::cuEventRecord(start, stream);
         Some(Timer { work, context, stream, stream_id, submitted, start, end })
     }
-}
-
-/// A program's last copy is often followed by no call at all. The wait is short, because a program
-/// may also leave a kernel running for ever.
-fn collect_at_exit() {
-    const ATTEMPTS: u32 = 100;
-    static OWNER: OnceLock<u32> = OnceLock::new();
-    extern "C" fn at_exit() {
-        // A forked child has the timers, but not the device.
-        let is_owner = OWNER.get() == Some(&process::id());
-        let Some(recorder) = RECORDER.as_ref().filter(|_| is_owner) else { return };
-        let was_inside = IS_INSIDE.replace(true);
-        for _ in 0..ATTEMPTS {
-            collect(recorder, Collect::AllFinished);
-            if TIMELINE.lock().pending.is_empty() {
-                break;
-            }
-            thread::sleep(Duration::from_millis(1));
-        }
-        IS_INSIDE.set(was_inside);
-    }
-    OWNER.get_or_init(|| {
-        // SAFETY: the library is never unloaded.
-        unsafe { libc::atexit(at_exit) };
-        process::id()
-    });
 }
 
 fn device_name() -> Option<String> {
@@ -99,8 +74,15 @@ impl Timer {
     pub fn stop(self, recorder: &Recorder, was_submitted: bool) {
         // SAFETY: the event is ours, and the driver checks the stream.
         if was_submitted && unsafe { api::cuEventRecord(self.end, self.stream) } == CUDA_SUCCESS {
-            TIMELINE.lock().pending.push_back(self);
-            collect(recorder, Collect::UpToFirstUnfinished);
+            let key = (self.context.0, self.stream_id);
+            let mut timeline = TIMELINE.lock();
+            timeline.pending.entry(key).or_default().push_back(self);
+            let is_crowded = timeline.pending.len() > timeline.streams_to_keep;
+            drop(timeline);
+            collect(
+                recorder,
+                if is_crowded { Collect::Finished } else { Collect::FinishedIn(key) },
+            );
         } else {
             [self.start, self.end].into_iter().for_each(destroy);
         }
@@ -123,36 +105,45 @@ impl Timer {
 }
 
 pub fn collect(recorder: &Recorder, how: Collect) {
-    let Timeline { pending, anchors } = &mut *TIMELINE.lock();
+    let Timeline { pending, streams_to_keep, anchors } = &mut *TIMELINE.lock();
     if anchors.is_empty() {
         return;
     }
-    // In the default mode, our queries would spoil a capture on any other stream.
-    let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    // SAFETY: the events are ours, and the mode has a place.
-    unsafe {
-        api::cuThreadExchangeStreamCaptureMode(&raw mut mode);
-        let mut index = 0;
-        while let Some(timer) = pending.get(index) {
-            let look = if how == Collect::EverythingAndForget {
-                api::cuEventSynchronize
-            } else {
-                api::cuEventQuery
-            };
-            if look(timer.end) != CUDA_ERROR_NOT_READY {
-                let anchor = anchors.entry(timer.context.0).or_default();
-                pending.remove(index).into_iter().for_each(|timer| timer.record(recorder, anchor));
-            } else if how == Collect::UpToFirstUnfinished {
-                break;
-            } else {
-                index += 1;
-            }
+    let look = match how {
+        Collect::EverythingAndForget => api::cuEventSynchronize,
+        Collect::FinishedIn(_) | Collect::Finished => api::cuEventQuery,
+    };
+    // SAFETY: the events are ours.
+    let has_ended = |timer: &Timer| unsafe { look(timer.end) } != CUDA_ERROR_NOT_READY;
+    let mut drain = |timers: &mut VecDeque<Timer>| {
+        while timers.front().is_some_and(has_ended)
+            && let Some(timer) = timers.pop_front()
+        {
+            let anchor = anchors.entry(timer.context.0).or_default();
+            timer.record(recorder, anchor);
         }
-        api::cuThreadExchangeStreamCaptureMode(&raw mut mode);
-    }
+    };
+    beside_captures(|| match how {
+        Collect::FinishedIn(key) => pending.get_mut(&key).into_iter().for_each(drain),
+        Collect::Finished | Collect::EverythingAndForget => {
+            pending.values_mut().for_each(&mut drain);
+            pending.retain(|_, timers| !timers.is_empty());
+            *streams_to_keep = 2 * pending.len() + 16;
+        }
+    });
     if how == Collect::EverythingAndForget {
         std::mem::take(anchors).into_values().flatten().for_each(|(event, _)| destroy(event));
     }
+}
+
+/// In the default mode, our queries would spoil a capture on any other stream.
+fn beside_captures(queries: impl FnOnce()) {
+    let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: the mode has a place.
+    let mut exchange = || unsafe { api::cuThreadExchangeStreamCaptureMode(&raw mut mode) };
+    exchange();
+    queries();
+    exchange();
 }
 
 fn nanoseconds(from: CUevent, to: CUevent) -> Option<i64> {
