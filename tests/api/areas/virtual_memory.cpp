@@ -104,3 +104,22 @@ TEST(bad_sizes_and_ranges_are_refused) {
     REFUSED(INVALID_VALUE, cuMemMap(start, size, 0, handle, 0));
     REFUSED(INVALID_VALUE, cuMemUnmap(start, size / 2));
 }
+
+TEST(unmapping_does_not_wait) {
+    size_t size = granule();
+    Handle handle = create(size);
+    CUdeviceptr address = map(handle, size), kept = map(handle, size);
+    OK(cuMemsetD32(address, 7, 1));
+    warm_up();
+    int* seen = allocate_pinned(1);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    Gate gate(stream);
+    // NVIDIA's driver makes no promise to work that still uses the addresses.
+    OK(cuMemcpyDtoHAsync(seen, is_anywarp() ? address : kept, 4, stream));
+    OK(cuMemUnmap(address, size));
+    OK(cuMemRelease(handle));
+    OK(cuMemAddressFree(address, size));
+    gate.open();
+    OK(cuStreamSynchronize(stream));
+    EQUAL(*seen, 7);
+}
