@@ -10,7 +10,8 @@ mod emit;
 mod interface;
 mod legalise;
 
-use anywarp_ir::{BlockShape, Op, Program, Special};
+use anywarp_ir::{BlockShape, Op, Options, Program, Special};
+use anywarp_passes::manager::timed;
 
 pub use interface::{Argument, Interface, LOCK_TABLE_BYTES, TRAP_TAG_SHIFT, clock_scale};
 
@@ -30,6 +31,8 @@ pub struct Module {
 pub fn translate(program: &Program, shape: BlockShape) -> Result<Module, anywarp_passes::Error> {
     let mut insts = program.functions.values().flat_map(|function| function.insts());
     let has_dynamic_shared = insts.any(|inst| inst.op == Op::Special(Special::DynamicSharedBase));
-    let kernel = anywarp_passes::run_claiming(program.clone(), shape, emit::is_native)?;
-    Ok(emit::module(legalise::run(kernel, has_dynamic_shared)))
+    let options = Options { features: emit::FEATURES, ..shape.into() };
+    let kernel = anywarp_passes::run(program.clone(), options)?;
+    let legal = legalise::run(kernel, has_dynamic_shared);
+    Ok(timed("emit", || emit::module(legal)))
 }

@@ -17,8 +17,8 @@ pub use loops::Loops;
 pub use schedule::Schedule;
 pub use uniformity::{Exits, Uniformity};
 
-use anywarp_ir::{BlockData, Op};
+use anywarp_ir::BlockData;
 
 fn has_barrier(block: &BlockData) -> bool {
-    block.insts.iter().any(|inst| matches!(inst.op, Op::BlockBarrier | Op::NamedBarrier(_)))
+    block.insts.iter().any(|inst| inst.op.syncs_block())
 }

@@ -190,9 +190,7 @@ impl Warp {
 /// The warp operation that a lane waits at, and the lanes that it waits for.
 fn warp_operation(lane: &Thread) -> Option<(Op, u64)> {
     match &lane.status {
-        Status::Meeting(op @ (Op::WarpBarrier | Op::Shuffle | Op::Ballot), args) => {
-            Some((*op, args[0]))
-        }
+        Status::Meeting(op, args) if op.syncs_warp() => Some((*op, args[0])),
         Status::Meeting(Op::ActiveMask, _) => Some((Op::ActiveMask, u64::MAX)),
         _ => None,
     }

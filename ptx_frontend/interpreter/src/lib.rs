@@ -11,7 +11,7 @@ mod thread;
 
 use anywarp_ir::Cfg;
 use anywarp_ir::expand;
-use anywarp_ir::{Function, FunctionId, Kernel, Program, Trap};
+use anywarp_ir::{Features, Function, FunctionId, Kernel, Program, Trap};
 use cranelift_entity::PrimaryMap;
 
 use block::ThreadBlock;
@@ -47,7 +47,10 @@ pub fn run_program(
     memory: &mut impl GlobalMemory,
 ) -> Result<(), Fault> {
     let mut program = program.clone();
-    program.functions.values_mut().for_each(|function| expand::run(function, |_| false));
+    for function in program.functions.values_mut() {
+        // `eval` defines the flushing operations, and so checks their expansion.
+        expand::run(function, Features::FLUSHING);
+    }
     let code = Code {
         functions: program.functions.values().map(|f| (f, Cfg::new(f))).collect(),
         entry: program.entry,

@@ -48,27 +48,28 @@ impl Aliases {
 
 /// Offers each instruction to `replace`, which either builds something in its place and gives the
 /// new results, or gives `None` to keep it. What it builds may branch, and is not offered again.
+/// Says whether anything was replaced.
 pub fn rewrite(
     function: &mut Function,
     replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
-) {
-    rewrite_first(function, function.blocks.len() as u32, replace);
+) -> bool {
+    rewrite_first(function, function.blocks.len() as u32, replace)
 }
 
 /// The same, but the blocks that `replace` adds are offered too.
 pub fn rewrite_deeply(
     function: &mut Function,
     replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
-) {
-    rewrite_first(function, u32::MAX, replace);
+) -> bool {
+    rewrite_first(function, u32::MAX, replace)
 }
 
 fn rewrite_first(
     function: &mut Function,
     blocks: u32,
     mut replace: impl FnMut(&mut Builder, &Inst) -> Option<Values>,
-) {
-    let mut aliases = Aliases::default();
+) -> bool {
+    let (mut aliases, mut changed) = (Aliases::default(), false);
     for block in (0..blocks).map(Block::from_u32) {
         if !function.blocks.is_valid(block) {
             break;
@@ -79,13 +80,19 @@ fn rewrite_first(
         for inst in insts {
             builder.line = inst.line;
             match replace(&mut builder, &inst) {
-                Some(results) => aliases.set_all(&inst.results, &results),
+                Some(results) => {
+                    aliases.set_all(&inst.results, &results);
+                    changed = true;
+                }
                 None => builder.push(inst),
             }
         }
         builder.terminate(terminator);
     }
-    aliases.apply(function);
+    if changed {
+        aliases.apply(function);
+    }
+    changed
 }
 
 /// Builds straight code at the start of a block.

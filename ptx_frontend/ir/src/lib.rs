@@ -15,7 +15,8 @@ pub mod expand;
 mod function;
 pub mod numeric;
 mod op;
-mod printer;
+mod options;
+mod text;
 mod verifier;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -26,6 +27,8 @@ pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use function::{BlockData, Edge, Function, Inst, SlotData, Terminator, Trap};
 pub use op::*;
+pub use options::{Effort, Features, Options};
+pub use text::ParseError;
 pub use verifier::VerifyError;
 
 pub const WARP_SIZE: u32 = 32;
@@ -102,8 +105,8 @@ pub struct Program {
     pub dynamic_shared_align: u32,
 }
 
-/// A kernel after the passes, as a back end takes it: one function that uses only the operations
-/// for which [`Op::reaches_back_ends`] holds.
+/// A kernel after the passes, as a back end takes it: one function that has no
+/// [pseudo-operation](Op::is_pseudo), and no whole operation that the target does not claim.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub function: Function,
@@ -117,6 +120,21 @@ pub struct Kernel {
     pub waits: bool,
     /// Whether some of it became a state machine, in which threads take turns.
     pub is_general: bool,
+}
+
+impl Kernel {
+    /// What the passes start from, once the program is one function.
+    pub fn new(function: Function, shape: BlockShape) -> Kernel {
+        Kernel {
+            function,
+            shape,
+            parameter_bytes: 0,
+            shared_bytes: 0,
+            local_bytes: 0,
+            waits: false,
+            is_general: false,
+        }
+    }
 }
 
 /// What compiled code may assume about the blocks it is launched with.

@@ -15,7 +15,7 @@ pub const SHARED_ATOMIC: Access =
     Access { space: Space::Shared, order: Order::Relaxed, scope: Scope::Block };
 pub const SETTLED: Access = Access { order: Order::Settled, ..Access::weak(Space::Shared) };
 
-pub fn run(kernel: &mut Kernel) {
+pub fn run(kernel: &mut Kernel) -> bool {
     let definitions = Definitions::new(&kernel.function);
     let whole_warps = kernel.shape.threads().map(|n| u64::from(n.next_multiple_of(WARP_SIZE)));
     let all_whole = kernel.function.insts().all(|inst| match inst.op {
@@ -26,7 +26,7 @@ pub fn run(kernel: &mut Kernel) {
         _ => true,
     });
     if !all_whole {
-        return;
+        return false;
     }
     let counts =
         kernel.function.insts().any(|inst| inst.op == Op::NamedBarrier(BarrierKind::Count));
@@ -37,7 +37,7 @@ pub fn run(kernel: &mut Kernel) {
         }
         Op::NamedBarrier(_) => Some(builder.emit(Op::BlockBarrier, &[], &[])),
         _ => None,
-    });
+    })
 }
 
 /// Builds a barrier that counts the threads with the flag set, in a word of shared memory.

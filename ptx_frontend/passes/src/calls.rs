@@ -53,7 +53,7 @@ pub fn run(program: Program) -> (Function, bool) {
 
     let arguments = hub.arguments;
     hub.close(&mut merged);
-    spill::restore_dominance(&mut merged);
+    spill::restore_dominance(&mut merged, spill::Carrier::Memory);
     move_slots_to_frames(&mut merged, &frames, arguments, base);
     spill::settle_variables(&mut merged);
     (merged, true)

@@ -5,7 +5,8 @@
 use anywarp_ir::{Axis, BinaryOp, BlockShape, Builder, Function, Inst, Op, Special, Type, Value};
 
 /// Leaves work for `simplify`: each replaced value becomes a sum with zero.
-pub fn run(function: &mut Function, shape: BlockShape) {
+pub fn run(function: &mut Function, shape: BlockShape) -> bool {
+    let mut changed = false;
     for block in function.blocks.keys() {
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let mut builder = Builder::new(function, block);
@@ -21,8 +22,10 @@ pub fn run(function: &mut Function, shape: BlockShape) {
             };
             let args = [value, builder.constant(Type::B32, 0)][..].into();
             builder.push(Inst { op: Op::Binary(BinaryOp::Add), args, ..inst });
+            changed = true;
         }
     }
+    changed
 }
 
 fn known_size(shape: BlockShape, axis: Axis) -> Option<u32> {

@@ -13,8 +13,18 @@ pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
 /// records are not the size of theirs.
 pub const STACK_BYTES: u32 = 32 << 10;
 
-pub fn run(kernel: &mut Kernel) -> Result<(), Error> {
+pub fn run(kernel: &mut Kernel) -> Result<bool, Error> {
     let function = &mut kernel.function;
+    let uses_frame = |op| {
+        matches!(
+            op,
+            Op::SlotAddress(_) | Op::StackSave | Op::StackRestore | Op::StackAllocate { .. }
+        )
+    };
+    if !function.insts().any(|inst| uses_frame(inst.op)) {
+        function.slots.clear();
+        return Ok(false);
+    }
     let stack_bytes = if function.allocates() { STACK_BYTES } else { 0 };
     build_stack(function, stack_bytes);
 
@@ -39,7 +49,7 @@ pub fn run(kernel: &mut Kernel) -> Result<(), Error> {
         Some(smallvec![builder.constant(Type::B32, offsets[slot]?)])
     });
     function.slots.clear();
-    Ok(())
+    Ok(true)
 }
 
 /// Makes the stack a slot like any other.

@@ -25,7 +25,7 @@ struct Product {
     flushes: u32,
 }
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function) -> bool {
     let (products, needed) = find_products(function);
     edit::rewrite(function, |builder, inst| {
         let Op::Binary(op @ (FAdd(Allowed) | FSub(Allowed))) = inst.op else { return None };
@@ -42,7 +42,7 @@ pub fn run(function: &mut Function) {
             0 => builder.fma(factor, product.factors[1], addend),
             _ => builder.value(Op::Flushing(Flushing::Fma), &args, Type::B32),
         }])
-    });
+    })
 }
 
 /// Also gives the products that something needs rounded.

@@ -1,7 +1,4 @@
 //! The way from a [`Program`] to the [`Kernel`] that a back end takes.
-//!
-//! With `ANYWARP_PRINT_IR` set, the IR goes to standard error after each pass. Builds with debug
-//! assertions verify it there too.
 
 #![forbid(unsafe_code)]
 
@@ -16,16 +13,19 @@ mod general;
 mod generic;
 mod hub;
 mod inline;
+pub mod manager;
 mod promote_slots;
 mod reroll;
 mod selects;
 mod shared_memory;
 pub mod simplify;
-mod spill;
+pub mod spill;
 pub mod ssa;
 pub mod structure;
 
-use anywarp_ir::{BlockShape, Compound, Function, Kernel, Program, edit, expand};
+use anywarp_ir::{Effort, Kernel, Options, Program, edit, expand};
+
+use manager::{inspect, optimise, timed, try_optimise};
 
 /// A valid kernel that is past a limit.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,92 +38,53 @@ pub enum Error {
     LocalMemory { kernel: String, bytes: u64 },
 }
 
-pub fn run(program: Program, shape: BlockShape) -> Result<Kernel, Error> {
-    run_claiming(program, shape, |_| false)
-}
-
-/// For a back end that has its own way with some compound operations.
-pub fn run_claiming(
-    mut program: Program,
-    shape: BlockShape,
-    is_native: impl Fn(Compound) -> bool,
-) -> Result<Kernel, Error> {
-    program.functions.values().for_each(|function| inspect("lowering", function));
+pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, Error> {
+    let Options { shape, features, effort } = options.into();
     let Program { parameter_bytes, shared_bytes, dynamic_shared_align, .. } = program;
-    inline::run(&mut program);
-    let (function, has_calls) = calls::run(program);
-    inspect("calls", &function);
+    program.functions.values().for_each(|function| inspect("lowering", function));
+    timed("inline", || inline::run(&mut program));
+    let (function, has_calls) = timed("calls", || calls::run(program));
+    let mut kernel = Kernel { parameter_bytes, shared_bytes, ..Kernel::new(function, shape) };
+    if has_calls {
+        timed("simplify", || simplify::run(&mut kernel.function));
+    }
+    inspect("calls", &kernel.function);
 
-    let mut kernel = Kernel {
-        function,
-        shape,
-        parameter_bytes,
-        shared_bytes,
-        local_bytes: 0,
-        waits: false,
-        is_general: false,
-    };
-    kernel.pass("compounds", |k| {
-        expand::run(&mut k.function, is_native);
+    let k = &mut kernel;
+    optimise("flatten_threads", k, |k| flatten_threads::run(&mut k.function, shape));
+    resolve_addresses(k, has_calls);
+    optimise("test_windows", k, |k| generic::test_windows(&mut k.function));
+    optimise("fuse", k, |k| fuse::run(&mut k.function));
+    if effort == Effort::Full {
+        optimise("flushes", k, |k| flushes::run(&mut k.function));
+        optimise("selects", k, |k| selects::run(&mut k.function));
+    }
+    optimise("expand", k, |k| {
+        let changed = expand::run(&mut k.function, features);
         ssa::build(&mut k.function);
+        changed
     });
-    kernel.pass("flatten_threads", |k| flatten_threads::run(&mut k.function, shape));
-    kernel.pass("promote_slots", |k| resolve_addresses(&mut k.function, has_calls));
-    kernel.pass("test_windows", |k| generic::test_windows(&mut k.function));
-    kernel.pass("fuse", |k| fuse::run(&mut k.function));
-    kernel.pass("flushes", |k| flushes::run(&mut k.function));
-    kernel.pass("selects", |k| selects::run(&mut k.function));
-    kernel.pass("expand_flushes", |k| flushes::expand(&mut k.function));
-    kernel.pass("reroll", |k| reroll::run(&mut k.function));
-    kernel.pass("barriers", barriers::run);
-    kernel.pass("general", general::run);
-    kernel.pass("frame", frame::run)?;
-    kernel.pass("shared_memory", |k| shared_memory::place_dynamic_part(k, dynamic_shared_align));
+    optimise("reroll", k, |k| reroll::run(&mut k.function));
+    optimise("barriers", k, barriers::run);
+    optimise("general", k, general::run);
+    try_optimise("frame", k, frame::run)?;
+    optimise("shared_memory", k, |k| shared_memory::place_dynamic_part(k, dynamic_shared_align));
     if cfg!(debug_assertions) {
-        kernel.verify().unwrap_or_else(|error| panic!("after the passes: {error}"));
+        kernel.verify(features).unwrap_or_else(|error| panic!("after the passes: {error}"));
     }
     Ok(kernel)
 }
 
 /// A slot can be promoted once the accesses to it are known to be local, and then the pointers
 /// that it held show their spaces in turn. Debug builds nest a few levels of this.
-fn resolve_addresses(function: &mut Function, keeps_slots: bool) {
+fn resolve_addresses(kernel: &mut Kernel, keeps_slots: bool) {
     const MAX_LEVELS: usize = 8;
     for _ in 0..MAX_LEVELS {
-        if generic::infer(function) {
-            simplify::run(function);
-        }
-        if keeps_slots || !promote_slots::run(function) {
+        optimise("infer_spaces", kernel, |k| generic::infer(&mut k.function));
+        if keeps_slots
+            || !optimise("promote_slots", kernel, |k| promote_slots::run(&mut k.function))
+        {
             break;
         }
-        simplify::run(function);
-    }
-}
-
-trait Pipeline {
-    /// Runs a pass, and cleans up after it.
-    fn pass<R>(&mut self, name: &str, pass: impl FnOnce(&mut Kernel) -> R) -> R;
-}
-
-impl Pipeline for Kernel {
-    fn pass<R>(&mut self, name: &str, pass: impl FnOnce(&mut Kernel) -> R) -> R {
-        let outcome = pass(self);
-        verify(name, &self.function);
-        simplify::run(&mut self.function);
-        inspect(name, &self.function);
-        outcome
-    }
-}
-
-fn inspect(pass: &str, function: &Function) {
-    if std::env::var_os("ANYWARP_PRINT_IR").is_some() {
-        eprintln!("; after {pass}\n{function}\n");
-    }
-    verify(pass, function);
-}
-
-fn verify(pass: &str, function: &Function) {
-    if cfg!(debug_assertions) {
-        function.verify().unwrap_or_else(|error| panic!("after {pass}: {error}"));
     }
 }

@@ -1,7 +1,7 @@
 //! Replaces a branch with selects where both ways are short, pure, and meet again at once.
 
 use anywarp_analysis::Cfg;
-use anywarp_ir::{BinaryOp, Block, Builder, Edge, Function, Inst, Op, Terminator, UnaryOp};
+use anywarp_ir::{Block, Builder, Edge, Function, Inst, Op, Terminator};
 
 use super::simplify;
 
@@ -9,15 +9,17 @@ use super::simplify;
 const MAX_COST: usize = 8;
 const MAX_NESTING: usize = 3;
 
-pub fn run(function: &mut Function) {
-    for _ in 0..MAX_NESTING {
-        let cfg = Cfg::new(function);
-        let flattened = cfg.order.iter().filter(|&&block| flatten(function, &cfg, block)).count();
-        if flattened == 0 {
-            break;
+pub fn run(function: &mut Function) -> bool {
+    for depth in 0..MAX_NESTING {
+        if depth > 0 {
+            simplify::run(function);
         }
-        simplify::run(function);
+        let cfg = Cfg::new(function);
+        if cfg.order.iter().filter(|&&block| flatten(function, &cfg, block)).count() == 0 {
+            return depth > 0;
+        }
     }
+    true
 }
 
 fn flatten(function: &mut Function, cfg: &Cfg, block: Block) -> bool {
@@ -57,7 +59,5 @@ fn way<'f>(function: &'f Function, cfg: &Cfg, edge: &'f Edge) -> (&'f [Inst], &'
 }
 
 fn is_cheap(op: Op) -> bool {
-    use BinaryOp::{DivS, DivU, FDiv, RemS, RemU};
-    op.is_pure()
-        && !matches!(op, Op::Binary(DivS | DivU | RemS | RemU | FDiv) | Op::Unary(UnaryOp::FSqrt))
+    op.is_pure() && !op.is_slow()
 }

@@ -19,12 +19,12 @@ pub fn reserve_for(kernel: &mut Kernel, ty: Type) -> u32 {
 }
 
 /// Nothing may be reserved after this.
-pub fn place_dynamic_part(kernel: &mut Kernel, align: u32) {
+pub fn place_dynamic_part(kernel: &mut Kernel, align: u32) -> bool {
     // Programs declare the array as bytes and then use it for vectors.
     let base = kernel.shared_bytes.next_multiple_of(align.max(16));
     kernel.shared_bytes = base;
     edit::rewrite(&mut kernel.function, |builder, inst| {
         let is_base = inst.op == Op::Special(Special::DynamicSharedBase);
         is_base.then(|| smallvec![builder.constant(Type::B32, base.into())])
-    });
+    })
 }

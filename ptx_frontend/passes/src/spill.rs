@@ -1,8 +1,7 @@
 //! Carries values across the points where a thread waits or calls.
 //!
-//! The thread comes back through a [hub](super::hub), so the definitions before such a point no
-//! longer dominate the uses after it. A cheap value is computed again, which also keeps what back
-//! ends know about it. Any other is stored in local memory where it is defined.
+//! The thread comes back through a switch, so the definitions before such a point no longer
+//! dominate the uses after it. Such a value is put in a [`Carrier`] where it is defined.
 
 use anywarp_analysis::{Cfg, Dominators};
 use anywarp_ir::edit::{self, Definitions};
@@ -60,14 +59,24 @@ fn load(builder: &mut Builder, slot: Slot, ty: Type) -> Value {
     frame::restore(builder, address, 0, ty)
 }
 
-pub fn restore_dominance(function: &mut Function) {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Carrier {
+    /// A slot. A cheap value is computed again instead, which keeps what back ends know about it.
+    Memory,
+    /// For [`ssa::build`] to remove.
+    Variable,
+}
+
+pub fn restore_dominance(function: &mut Function, carrier: Carrier) {
     let original = function.clone();
     let cfg = Cfg::new(&original);
     let mut spiller = Spiller {
         dominators: Dominators::new(&cfg),
         definitions: Definitions::new(&original),
         homes: SecondaryMap::with_default(original.entry()),
+        carrier,
         slots: SecondaryMap::new(),
+        variables: SecondaryMap::new(),
         fetched: FxHashMap::default(),
     };
     for (block, data) in &original.blocks {
@@ -84,6 +93,7 @@ pub fn restore_dominance(function: &mut Function) {
     }
     let keep = |builder: &mut Builder, value: Value| {
         spiller.slots[value].into_iter().for_each(|slot| store(builder, slot, value));
+        spiller.variables[value].into_iter().for_each(|variable| builder.set(variable, value));
     };
     for &block in &cfg.order {
         edit::visit_values(function, block, |_, value| value, keep);
@@ -94,7 +104,9 @@ struct Spiller<'f> {
     dominators: Dominators,
     definitions: Definitions<'f>,
     homes: SecondaryMap<Value, Block>,
+    carrier: Carrier,
     slots: SecondaryMap<Value, Option<Slot>>,
+    variables: SecondaryMap<Value, Option<Variable>>,
     /// The copies that the current block has.
     fetched: FxHashMap<Value, Value>,
 }
@@ -111,6 +123,10 @@ impl<'f> Spiller<'f> {
         }
         let ty = builder.ty(value);
         let copy = match self.recipe(value, builder.block, &mut { MAX_RECOMPUTED }) {
+            _ if self.carrier == Carrier::Variable => {
+                let variable = *self.variables[value].get_or_insert_with(|| builder.variable(ty));
+                builder.get(variable)
+            }
             Some(inst) => {
                 let args: Vec<Value> =
                     inst.args.iter().map(|&arg| self.fetch(builder, arg)).collect();
@@ -130,8 +146,8 @@ impl<'f> Spiller<'f> {
     fn recipe(&self, value: Value, block: Block, budget: &mut u32) -> Option<&'f Inst> {
         *budget = budget.checked_sub(1)?;
         let inst = self.definitions.inst(value)?;
-        let is_parameter = matches!(inst.op, Op::Load(access) if access.space == Space::Param);
-        let repeats = (inst.op.is_pure() || is_parameter) && inst.results.len() == 1;
+        let is_far = inst.op.access().is_some_and(|access| access.space != Space::Param);
+        let repeats = inst.op.is_invariant() && !is_far && inst.results.len() == 1;
         let mut has_input = |&arg: &Value| {
             self.at_hand(arg, block).is_some() || self.recipe(arg, block, budget).is_some()
         };

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::legalise::Legal;
 use crate::{Interface, Module};
-pub use approximate::is_native;
+pub use approximate::FEATURES;
 use writer::{Ty, Writer, ids};
 
 /// The compiler that wrote the PTX has unrolled loops already, and Intel's would do it again.
@@ -167,19 +167,7 @@ impl Emitter<'_> {
             Shuffle => self.shuffle(args[1], args[2]),
             Ballot => self.ballot(args[0], args[1]),
             ActiveMask => self.active_mask(),
-            ToGeneric(_)
-            | Yield(_)
-            | Flushing(_)
-            | NamedBarrier(_)
-            | Call(_)
-            | SlotAddress(_)
-            | StackAllocate { .. }
-            | StackSave
-            | StackRestore
-            | Get(_)
-            | Set(_) => {
-                unreachable!("the passes remove {:?}", inst.op)
-            }
+            op => unreachable!("the passes remove {op}"),
         };
         self.values[inst.results[0]] = Some(result);
     }

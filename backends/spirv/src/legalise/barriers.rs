@@ -16,10 +16,9 @@
 use anywarp_analysis::{Cfg, Exits, Schedule, Uniformity};
 use anywarp_ir::edit;
 use anywarp_ir::{
-    Access, Block, Builder, Function, Inst, Kernel, Op, Space, Special, Terminator, Type, Value,
-    Variable,
+    Access, Block, Builder, Function, Inst, Kernel, Op, Space, Special, Terminator, Type, Variable,
 };
-use cranelift_entity::SecondaryMap;
+use anywarp_passes::spill::{self, Carrier};
 
 const DONE: u32 = 0;
 
@@ -43,7 +42,7 @@ pub fn merge(kernel: &mut Kernel, has_dynamic_shared: bool) {
         Builder::new(function, entry).effect(Op::BlockBarrier, &[]);
     }
     let places = cut_at_barriers(function, place, meet);
-    carry_in_variables(function);
+    spill::restore_dominance(function, Carrier::Variable);
 
     // The words lie after the program's own shared memory.
     let (shared, start) = (Access::weak(Space::Shared), kernel.shared_bytes);
@@ -78,7 +77,7 @@ pub fn merge(kernel: &mut Kernel, has_dynamic_shared: bool) {
 }
 
 fn is_barrier(inst: &Inst) -> bool {
-    inst.op == Op::BlockBarrier
+    inst.op.syncs_block()
 }
 
 /// Sends every barrier and exit to `meet`. Gives the block to go on at, for each value of `place`.
@@ -106,36 +105,4 @@ fn cut_at_barriers(function: &mut Function, place: Variable, meet: Block) -> Vec
         }
     }
     places
-}
-
-/// A definition no longer dominates its uses past a barrier, so a value that leaves its block goes
-/// through a variable.
-fn carry_in_variables(function: &mut Function) {
-    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-    for (block, data) in function.blocks.iter().filter(|&(block, _)| block != function.entry()) {
-        data.definitions().for_each(|value| homes[value] = Some(block));
-    }
-    let is_foreign = |value, block| homes[value].is_some_and(|home| home != block);
-    let mut variables = SecondaryMap::<Value, Option<Variable>>::new();
-    for (block, data) in &function.blocks {
-        for value in data.uses().filter(|&value| is_foreign(value, block)) {
-            variables[value].get_or_insert_with(|| function.variables.push(function.types[value]));
-        }
-    }
-
-    for block in function.blocks.keys() {
-        let mut data = std::mem::take(&mut function.blocks[block]);
-        let mut b = Builder::new(function, block);
-        for value in data.uses_mut() {
-            if let Some(variable) = variables[*value].filter(|_| is_foreign(*value, block)) {
-                *value = b.get(variable);
-            }
-        }
-        data.insts.iter().for_each(|inst| b.push(inst.clone()));
-        for value in data.definitions() {
-            variables[value].into_iter().for_each(|variable| b.set(variable, value));
-        }
-        b.terminate(data.terminator);
-        function.blocks[block].params = data.params;
-    }
 }

@@ -5,7 +5,7 @@ use anywarp_ir::edit;
 use anywarp_ir::{Function, Op, Type};
 use smallvec::smallvec;
 
-pub fn drop_meetings(function: &mut Function) {
+pub fn run(function: &mut Function) {
     edit::rewrite(function, |b, inst| {
         Some(smallvec![match inst.op {
             Op::Shuffle => inst.args[1],

@@ -11,6 +11,8 @@ mod wide_atomics;
 
 use anywarp_ir::edit::Definitions;
 use anywarp_ir::{BinaryOp, Function, Kernel, Op, Special, Value, WARP_SIZE};
+use anywarp_passes::manager::apply;
+use anywarp_passes::{simplify, ssa, structure};
 
 use crate::Argument;
 use arguments::Arguments;
@@ -29,18 +31,19 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
     let is_lone = kernel.shape.threads() == Some(1);
     let needs_whole_warps = !is_lone && knows_of_warps(&kernel.function);
 
-    traps::report(&mut kernel, &mut arguments);
-    atomics::expand(&mut kernel.function, &mut arguments);
+    let k = &mut kernel;
+    apply("traps", k, |k| traps::report(k, &mut arguments));
+    apply("atomics", k, |k| atomics::expand(&mut k.function, &mut arguments));
     if is_lone {
-        lone_thread::drop_meetings(&mut kernel.function);
+        apply("lone_thread", k, |k| lone_thread::run(&mut k.function));
     }
-    restore_form(&mut kernel.function);
-    if barriers::may_be_missed(&kernel.function) {
-        barriers::merge(&mut kernel, has_dynamic_shared);
-        restore_form(&mut kernel.function);
+    apply("structure", k, |k| restore_form(&mut k.function));
+    if barriers::may_be_missed(&k.function) {
+        apply("merge_barriers", k, |k| barriers::merge(k, has_dynamic_shared));
+        apply("structure", k, |k| restore_form(&mut k.function));
     }
-    states::hide(&mut kernel.function, &mut arguments);
-    arguments.pass_launch_facts(&mut kernel);
+    apply("states", k, |k| states::hide(&mut k.function, &mut arguments));
+    apply("arguments", k, |k| arguments.pass_launch_facts(k));
 
     let mut arguments = arguments.into_list();
     arguments.extend(has_dynamic_shared.then_some(Argument::SharedMemory));
@@ -48,19 +51,22 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
 }
 
 fn restore_form(function: &mut Function) {
-    anywarp_passes::ssa::build(function);
-    anywarp_passes::simplify::run(function);
-    anywarp_passes::structure::run(function);
+    ssa::build(function);
+    simplify::run(function);
+    structure::run(function);
 }
 
 /// Code that synchronises a warp through volatile memory alone races silently in a narrower
 /// sub-group, so any hint of it counts.
 fn knows_of_warps(function: &Function) -> bool {
     let definitions = Definitions::new(function);
-    function.insts().any(|inst| match inst.op {
-        Op::Shuffle | Op::Ballot | Op::ActiveMask | Op::WarpBarrier | Op::Fence(_) => true,
-        Op::Load(access) | Op::Store(access) => access.is_atomic(),
-        _ => inst.results.iter().any(|&result| is_lane(&definitions, result)),
+    function.insts().any(|inst| {
+        // An update is whole whatever the other lanes do.
+        let is_update = inst.op.reads_memory() && inst.op.writes_memory();
+        inst.op.is_convergent()
+            || inst.op.syncs_warp()
+            || inst.op.communicates() && !is_update
+            || inst.results.iter().any(|&result| is_lane(&definitions, result))
     })
 }
 

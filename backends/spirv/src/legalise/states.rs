@@ -12,7 +12,7 @@ use super::Arguments;
 use crate::Argument;
 
 pub fn hide(function: &mut Function, arguments: &mut Arguments) {
-    if !function.insts().any(|inst| matches!(inst.op, Op::Shuffle | Op::Ballot | Op::ActiveMask)) {
+    if !function.insts().any(|inst| inst.op.is_convergent()) {
         return;
     }
     let computed = computed_values(function);

@@ -1,55 +1,46 @@
-//! Spells out the compound operations that the back end has no instruction for.
+//! Spells out the whole operations that a target does not claim. This is their definition: the
+//! interpreter runs it, and a back end that claims one must agree with it.
+
+mod float;
 
 use cranelift_entity::EntitySet;
 use smallvec::smallvec;
 
-use crate::edit::{self, Definitions};
+use crate::edit::{self, Definitions, Values};
 use crate::numeric::approximate;
-use crate::{BinaryOp, Builder, Compound, Function, Inst, Op, Rounding, UnaryOp, Value};
+use crate::{Builder, Compound, Features, Function, Op, UnaryOp, Value};
 
-pub fn run(function: &mut Function, is_native: impl Fn(Compound) -> bool) {
-    let (definitions, mut floors) = (Definitions::new(function), EntitySet::new());
-    for inst in function.insts().filter(|inst| adds_a_floor(&definitions, inst)) {
-        floors.insert(inst.results[0]);
+/// Says whether there were any. An expansion may branch, use variables, and use simpler whole
+/// operations, which are expanded in turn.
+pub fn run(function: &mut Function, target: Features) -> bool {
+    let mut changed = false;
+    while function.insts().any(|inst| !target.claims(inst.op)) {
+        let (definitions, mut floors) = (Definitions::new(function), EntitySet::new());
+        for inst in function.insts().filter(|inst| float::adds_a_floor(&definitions, inst)) {
+            floors.insert(inst.results[0]);
+        }
+        changed = edit::rewrite(function, |b, inst| match (inst.op, &inst.args[..]) {
+            (op, _) if target.claims(op) => None,
+            (Op::Compound(Compound::Fma(_)), &[x, y, z]) if floors.contains(inst.results[0]) => {
+                Some(smallvec![float::add_floor(b, x, y, z)])
+            }
+            (Op::Compound(op), args) => Some(compound(b, op, args)),
+            (Op::Flushing(_), args) => {
+                Some(smallvec![float::flushing(b, args[0], args[1], args.get(2).copied())])
+            }
+            (op, _) => unreachable!("{op} needs a feature, and has no expansion"),
+        });
     }
-    edit::rewrite(function, |builder, inst| {
-        let Op::Compound(op) = inst.op else { return None };
-        let x = inst.args[0];
-        (!is_native(op)).then(|| {
-            smallvec![match op {
-                Compound::Fma(_) if floors.contains(inst.results[0]) => {
-                    add_floor(builder, x, inst.args[1], inst.args[2])
-                }
-                Compound::Fma(mode) => mode.fma(builder, [x, inst.args[1], inst.args[2]]),
-                Compound::Exp2 => approximate::exp2(builder, x),
-                Compound::Exp2Flushing => approximate::exp2_flushing(builder, x),
-                Compound::ReciprocalRoot => approximate::reciprocal_root(builder, x),
-                Compound::Root => builder.unary(UnaryOp::FSqrt, x),
-                Compound::Quotient => builder.fdiv(x, inst.args[1]),
-            }]
-        })
-    });
+    changed
 }
 
-/// Whether it is how `expf` rounds down: a saturated fraction times a constant, plus a far larger one.
-fn adds_a_floor(definitions: &Definitions, inst: &Inst) -> bool {
-    let number = |value| definitions.constant(value).map(|bits| f32::from_bits(bits as u32));
-    if inst.op == Op::Compound(Compound::Fma(Rounding::Down))
-        && let Some((Op::Select, &[_, clamped, zero])) = definitions.parts(inst.args[0])
-        && let Some((Op::Binary(BinaryOp::MinU), &[_, one])) = definitions.parts(clamped)
-        && let [Some(0.0), Some(1.0), Some(scale), Some(shift)] =
-            [zero, one, inst.args[1], inst.args[2]].map(number)
-    {
-        return 1.0 <= scale && 4.0 * scale < shift && shift < 2f32.powi(64);
+fn compound(b: &mut Builder, op: Compound, args: &[Value]) -> Values {
+    match op {
+        Compound::Fma(mode) => smallvec![mode.fma(b, [args[0], args[1], args[2]])],
+        Compound::Exp2 => smallvec![approximate::exp2(b, args[0])],
+        Compound::Exp2Flushing => smallvec![approximate::exp2_flushing(b, args[0])],
+        Compound::ReciprocalRoot => smallvec![approximate::reciprocal_root(b, args[0])],
+        Compound::Root => smallvec![b.unary(UnaryOp::FSqrt, args[0])],
+        Compound::Quotient => smallvec![b.fdiv(args[0], args[1])],
     }
-    false
-}
-
-/// The sum is positive and so close to `z` that their difference is exact.
-fn add_floor(builder: &mut Builder, x: Value, y: Value, z: Value) -> Value {
-    let nearest = builder.fma(x, y, z);
-    let taken = builder.fsub(z, nearest);
-    let error = builder.fma(x, y, taken);
-    let (is_too_high, below) = (builder.flt(error, 0.0), builder.sub(nearest, 1));
-    builder.select(is_too_high, below, nearest)
 }

@@ -17,7 +17,7 @@ fn compile(build: impl FnOnce(&mut Builder, Value) -> Value) -> impl Fn(u32) -> 
     let input = function.blocks[entry].params[0];
     let output = build(&mut Builder::new(&mut function, entry), input);
     function.blocks[entry].terminator = Terminator::Return(vec![output]);
-    expand::run(&mut function, |_| false);
+    expand::run(&mut function, crate::Features::empty());
     let output = function.blocks[entry].terminator.uses().next().unwrap();
     move |bits| {
         let mut values = SecondaryMap::with_capacity(function.types.len());

@@ -186,9 +186,6 @@ fn is_quiet_before(function: &Function, cfg: &Cfg, block: Block) -> bool {
 }
 
 fn disturbs(inst: &Inst) -> bool {
-    match inst.op {
-        Op::Load(access) => access.is_atomic(),
-        Op::Store(access) => access.space != Space::Local,
-        op => matches!(op, Op::Atomic(..) | Op::Fence(_)),
-    }
+    let is_private = inst.op.access().is_some_and(|access| access.space == Space::Local);
+    inst.op.communicates() || inst.op.writes_memory() && !is_private
 }

@@ -18,9 +18,8 @@ use anywarp_ir::{
 };
 use cranelift_entity::EntitySet;
 
-use super::meetings::is_meeting;
 use super::polling::{Polls, Turns};
-use super::{barrier_unit, exchange, is_barrier, is_barrier_block};
+use super::{barrier_unit, exchange, is_barrier_block};
 use crate::hub::Hub;
 use crate::{barriers, edit, shared_memory};
 
@@ -223,9 +222,9 @@ impl Machine {
                 builder.block = rest;
                 together.clear();
             }
-            if is_barrier(inst.op) {
+            if inst.op.syncs_block() {
                 self.wait_at_barrier(&mut builder, inst);
-            } else if is_meeting(&inst) && !together.contains(&inst.args[0]) {
+            } else if inst.op.syncs_warp() && !together.contains(&inst.args[0]) {
                 together = Vec::from_iter((!scattered).then_some(inst.args[0]));
                 self.wait_for_lanes(&mut builder, inst);
             } else {

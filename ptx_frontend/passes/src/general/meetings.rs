@@ -5,7 +5,7 @@
 
 use anywarp_analysis::{Cfg, Frontiers, Schedule};
 use anywarp_ir::edit::Definitions;
-use anywarp_ir::{Block, Function, Inst, Op, Type, Value};
+use anywarp_ir::{Block, Function, Op, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -13,17 +13,13 @@ use super::warp_uniformity::WarpUniformity;
 use super::{flood, is_barrier_block};
 use crate::structure;
 
-pub fn is_meeting(inst: &Inst) -> bool {
-    matches!(inst.op, Op::WarpBarrier | Op::Shuffle | Op::Ballot)
-}
-
 /// An operation, with its members if they are constant.
 type Kind = (Op, Option<u64>);
 
 /// The blocks that hold such operations, and all that follows them up to a barrier that stays.
 pub fn scattered(original: &Function, barriers_stay: bool) -> EntitySet<Block> {
     let mut found = EntitySet::new();
-    if !original.insts().any(is_meeting) {
+    if !original.insts().any(|inst| inst.op.syncs_warp()) {
         return found;
     }
     // The blocks keep their numbers.
@@ -68,7 +64,8 @@ fn kinds(
         for inst in &function.blocks[block].insts {
             if inst.op == Op::ActiveMask {
                 active_in[inst.results[0]] = Some(block);
-            } else if is_meeting(inst) && !active_in[inst.args[0]].is_some_and(none_left_since) {
+            } else if inst.op.syncs_warp() && !active_in[inst.args[0]].is_some_and(none_left_since)
+            {
                 kinds[block].push((inst.op, definitions.constant(inst.args[0])));
             }
         }

@@ -25,28 +25,31 @@ use super::{edit, flatten_threads, simplify, spill, structure};
 use machine::Region;
 use polling::Polls;
 
-pub fn run(kernel: &mut Kernel) {
+pub fn run(kernel: &mut Kernel) -> bool {
     if !is_reducible(&kernel.function) {
         structure::run(&mut kernel.function);
         simplify::run(&mut kernel.function);
     }
-    isolate_barriers(&mut kernel.function);
+    let blocks = kernel.function.blocks.len();
+    let has_barriers = isolate_barriers(&mut kernel.function);
     let mut polls = Polls::new(&kernel.function);
     let barriers_stay = make_barriers_converge(kernel, &mut polls);
     kernel.waits = polls.leave_the_block();
     polls.add_yields(&mut kernel.function);
+    let is_edited = has_barriers || kernel.function.blocks.len() > blocks;
 
     if barriers_stay {
-        let Some(changed) = with_machines(kernel, &polls, true) else { return };
+        let Some(changed) = with_machines(kernel, &polls, true) else { return is_edited };
         // A value that passes through a machine is no longer known to be uniform.
         if barriers_converge(&changed.function) {
             *kernel = changed;
-            return;
+            return true;
         }
     }
     if let Some(changed) = with_machines(kernel, &polls, false) {
         *kernel = changed;
     }
+    is_edited || kernel.is_general
 }
 
 /// Says whether they now do.
@@ -55,7 +58,7 @@ fn make_barriers_converge(kernel: &mut Kernel, polls: &mut Polls) -> bool {
     if function.insts().any(|inst| matches!(inst.op, Op::NamedBarrier(_))) {
         return false;
     }
-    if !function.insts().any(|inst| is_barrier(inst.op)) {
+    if !function.insts().any(|inst| inst.op.syncs_block()) {
         return true;
     }
     let after_waits = || {
@@ -80,7 +83,7 @@ fn make_barriers_converge(kernel: &mut Kernel, polls: &mut Polls) -> bool {
 /// Whether each barrier is sure to be reached at once by all the threads that have anything left
 /// to do. The function has no variables.
 fn barriers_converge(function: &Function) -> bool {
-    if !function.insts().any(|inst| is_barrier(inst.op)) {
+    if !function.insts().any(|inst| inst.op.syncs_block()) {
         return true;
     }
     let mut function = function.clone();
@@ -141,7 +144,7 @@ fn with_machines(kernel: &Kernel, polls: &Polls, barriers_stay: bool) -> Option<
         let region = Region { blocks, cfg: &cfg, resumable, scattered, polls, barriers_stay };
         machine::build(&mut kernel, &region);
     }
-    spill::restore_dominance(&mut kernel.function);
+    spill::restore_dominance(&mut kernel.function, spill::Carrier::Memory);
     spill::settle_variables(&mut kernel.function);
     flatten_threads::run(&mut kernel.function, kernel.shape);
     simplify::run(&mut kernel.function);
@@ -174,18 +177,14 @@ fn is_reducible(function: &Function) -> bool {
     })
 }
 
-fn is_barrier(op: Op) -> bool {
-    matches!(op, Op::BlockBarrier | Op::NamedBarrier(_))
-}
-
 fn is_barrier_block(function: &Function, block: Block) -> bool {
-    function.blocks[block].insts.first().is_some_and(|inst| is_barrier(inst.op))
+    function.blocks[block].insts.first().is_some_and(|inst| inst.op.syncs_block())
 }
 
 /// Puts each barrier in a block of its own.
-fn isolate_barriers(function: &mut Function) {
+fn isolate_barriers(function: &mut Function) -> bool {
     edit::rewrite(function, |builder, inst| {
-        is_barrier(inst.op).then(|| {
+        inst.op.syncs_block().then(|| {
             let (own, after) = (builder.add_block(), builder.add_block());
             builder.jump(own);
             builder.block = own;
@@ -194,5 +193,5 @@ fn isolate_barriers(function: &mut Function) {
             builder.block = after;
             inst.results.clone()
         })
-    });
+    })
 }

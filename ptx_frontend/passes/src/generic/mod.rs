@@ -16,18 +16,15 @@ pub fn infer(function: &mut Function) -> bool {
         return false;
     }
     let origins = Origins::new(function);
-    let mut changed = false;
     edit::rewrite(function, |builder, inst| {
         space_of(inst).filter(|&space| space == Space::Generic)?;
         let [space] = origins.spaces(inst)[..] else { return None };
-        changed = true;
         Some(access_in(builder, inst, space))
-    });
-    changed
+    })
 }
 
 /// Branches on the window for the other accesses, and makes plain numbers of generic addresses.
-pub fn test_windows(function: &mut Function) {
+pub fn test_windows(function: &mut Function) -> bool {
     let origins = Origins::new(function);
     edit::rewrite(function, |builder, inst| match (inst.op, space_of(inst)) {
         (Op::ToGeneric(space), _) => {
@@ -35,16 +32,19 @@ pub fn test_windows(function: &mut Function) {
             Some(smallvec![builder.add(offset, space.window()?)])
         }
         (_, Some(Space::Generic)) => Some(access_in_any(builder, inst, &origins.spaces(inst))),
-        (_, Some(Space::Local)) => Some(access_in(builder, inst, Space::Local)),
+        (op, Some(Space::Local)) if !is_ordinary(op) => {
+            Some(access_in(builder, inst, Space::Local))
+        }
         _ => None,
-    });
+    })
+}
+
+fn is_ordinary(op: Op) -> bool {
+    !op.is_pseudo() && op.access() == Some(Access::weak(Space::Local))
 }
 
 fn space_of(inst: &Inst) -> Option<Space> {
-    match inst.op {
-        Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access.space),
-        _ => None,
-    }
+    inst.op.access().map(|access| access.space)
 }
 
 fn access_in_any(builder: &mut Builder, inst: &Inst, spaces: &[Space]) -> Values {
@@ -75,7 +75,7 @@ fn access_in(builder: &mut Builder, inst: &Inst, space: Space) -> Values {
     args[0] = builder.resize_u(args[0], space.address_type());
     let types: Vec<Type> = inst.results.iter().map(|&result| builder.ty(result)).collect();
     let mut op = inst.op;
-    if let Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) = &mut op {
+    if let Some(access) = op.access_mut() {
         // No other thread writes these two.
         let private = matches!(space, Space::Local | Space::Param);
         *access = if private { Access::weak(space) } else { Access { space, ..*access } };

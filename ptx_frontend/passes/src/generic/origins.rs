@@ -58,7 +58,7 @@ impl Origins {
     /// The spaces that an access may reach. Global memory, which has no window to test, is last.
     pub fn spaces(&self, inst: &Inst) -> Vec<Space> {
         let mut set = self.values[inst.args[0]];
-        if !matches!(inst.op, Op::Load(_)) {
+        if inst.op.writes_memory() {
             set &= !set_of(Space::Param);
         }
         let set = if set == 0 { PLAIN } else { set };
@@ -77,12 +77,12 @@ impl Origins {
             Op::Binary(BinaryOp::Add | BinaryOp::Sub) if arg(1) == PLAIN => arg(0),
             Op::Binary(BinaryOp::Add) if arg(0) == PLAIN => arg(1),
             Op::Binary(BinaryOp::Sub) if arg(0) == arg(1) && is_window(arg(0)) => PLAIN,
-            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
+            op if let Some(access) = op.access() => {
                 let reached =
                     if access.space == Space::Generic { arg(0) } else { set_of(access.space) };
                 let mut stored =
                     inst.args[1..].iter().fold(0, |set, &value| set | self.values[value]);
-                if matches!(inst.op, Op::Atomic(..)) && stored != PLAIN {
+                if op.reads_memory() && op.writes_memory() && stored != PLAIN {
                     stored = self.unknown;
                 }
                 let mut found = PLAIN;

@@ -16,7 +16,8 @@ use repeats::{Repeat, Steps, Term};
 const MIN_BLOCK_LENGTH: usize = 8192;
 
 /// The function must be simplified.
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function) -> bool {
+    let blocks = function.blocks.len();
     let mut work: Vec<Block> = function.blocks.keys().collect();
     while let Some(block) = work.pop() {
         if function.blocks[block].insts.len() < MIN_BLOCK_LENGTH {
@@ -28,6 +29,7 @@ pub fn run(function: &mut Function) {
             work.extend(roll(function, block, &steps, repeat));
         }
     }
+    function.blocks.len() > blocks
 }
 
 /// Splits the block in three, and gives the loop and what follows it. The last round becomes the

@@ -1,7 +1,7 @@
 //! Removes the instructions and block parameters that no effect depends on.
 
 use anywarp_ir::edit::{self, Values};
-use anywarp_ir::{Function, Op, Terminator, Value};
+use anywarp_ir::{Function, Terminator, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 pub fn run(function: &mut Function) {
@@ -9,7 +9,7 @@ pub fn run(function: &mut Function) {
     let mut work = Vec::<Value>::new();
     for data in function.blocks.values() {
         for inst in &data.insts {
-            if has_effect(inst.op) {
+            if !inst.op.is_removable() {
                 work.extend(&inst.args);
             } else {
                 inst.results.iter().for_each(|&result| inputs[result] = inst.args.clone());
@@ -35,16 +35,8 @@ pub fn run(function: &mut Function) {
     }
     for data in function.blocks.values_mut() {
         data.insts.retain(|inst| {
-            has_effect(inst.op) || inst.results.iter().any(|&result| live.contains(result))
+            !inst.op.is_removable() || inst.results.iter().any(|&result| live.contains(result))
         });
     }
     edit::retain_params(function, |param| live.contains(param));
-}
-
-fn has_effect(op: Op) -> bool {
-    match op {
-        Op::Load(access) => access.is_atomic(),
-        Op::Clock | Op::ActiveMask | Op::StackSave | Op::Get(_) => false,
-        op => !op.is_pure(),
-    }
 }

@@ -2,7 +2,7 @@
 
 use anywarp_analysis::{Cfg, Dominators};
 use anywarp_ir::edit::{self, Aliases, Values};
-use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Order, Space, Terminator, Type, Value};
+use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -130,11 +130,7 @@ impl Numbering<'_> {
         self.line = inst.line;
         inst.args.iter_mut().for_each(|arg| *arg = self.aliases.resolve(*arg));
         let results = inst.results.clone();
-        let repeats = match inst.op {
-            Op::Load(access) => access.order == Order::Invariant || access.space == Space::Param,
-            op => op.is_pure(),
-        };
-        if !repeats {
+        if !inst.op.is_invariant() {
             self.function.blocks[self.block].insts.push(inst);
         } else if let Some(value) =
             algebra::simplify(self, inst.op, &inst.args, self.ty(results[0]))

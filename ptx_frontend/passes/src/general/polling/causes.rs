@@ -68,7 +68,9 @@ impl Loop<'_> {
             }
             Cause::Memory(space) => {
                 for (block, inst) in self.insts() {
-                    if matches!(inst.op, Op::Store(to) | Op::Atomic(_, to) if to.space == space) {
+                    if inst.op.writes_memory()
+                        && inst.op.access().is_some_and(|to| to.space == space)
+                    {
                         causes.extend(inst.args.iter().map(|&arg| Cause::Value(arg)));
                         causes.extend((!self.always_runs(block)).then_some(Cause::Branch(block)));
                     }

@@ -64,8 +64,7 @@ impl<'f> Facts<'f> {
     /// The place that an access names. A thread's local memory counts as one, which is `None`.
     fn place(&self, access: &Inst) -> Option<Value> {
         let spellings = self.spellings.get_or_init(|| spellings(self.function, &self.cfg));
-        let is_local =
-            matches!(access.op, Op::Load(it) | Op::Store(it) if it.space == Space::Local);
+        let is_local = access.op.access().is_some_and(|it| it.space == Space::Local);
         (!is_local).then(|| spellings[access.args[0]].unwrap_or(access.args[0]))
     }
 }
@@ -131,7 +130,7 @@ impl<'a> Loop<'a> {
         let writes = self.writes.get_or_init(|| {
             let mut writes = FxHashMap::<_, Vec<_>>::default();
             for (_, inst) in self.insts() {
-                if matches!(inst.op, Op::Store(_) | Op::Atomic(..)) {
+                if inst.op.writes_memory() {
                     writes.entry(self.facts.place(inst)).or_default().push(inst);
                 }
             }

@@ -8,7 +8,9 @@ mod causes;
 mod cycle;
 mod progress;
 
-use anywarp_ir::{AtomicOp, Block, Builder, Function, Inst, Op, Order, Scope, Space, Value};
+use anywarp_ir::{
+    Access, AtomicOp, Block, Builder, Function, Inst, Op, Order, Scope, Space, Value,
+};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -181,13 +183,15 @@ impl Loop<'_> {
 
 /// Whether the instruction lets a thread see what others have written since.
 fn sees_others(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Fence(_) | Op::Clock)
-        || matches!(inst.op, Op::Load(access) | Op::Atomic(_, access) if access.is_atomic())
+    inst.op == Op::Clock || inst.op.communicates() && !only_writes(inst.op)
 }
 
 /// Whether it does so for plain reads too.
 fn acquires(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Fence(_))
-        || matches!(inst.op, Op::Load(access) | Op::Atomic(_, access)
-            if matches!(access.order, Order::Acquire | Order::AcquireRelease))
+    let acquires = |access: Access| matches!(access.order, Order::Acquire | Order::AcquireRelease);
+    inst.op.communicates() && !only_writes(inst.op) && inst.op.access().is_none_or(acquires)
+}
+
+fn only_writes(op: Op) -> bool {
+    op.writes_memory() && !op.reads_memory()
 }

@@ -1,12 +1,20 @@
-//! The IR as text, for people. Nothing reads it back.
+//! Writes the IR as text.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Access, Edge, Function, Inst, Op, Order, Program, Terminator, Type, Value};
-use crate::Cfg;
+use crate::{Cfg, Edge, Function, Inst, Program, Terminator, Type, Value};
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let facts = [
+            ("entry fn", self.entry.as_u32()),
+            ("parameter_bytes ", self.parameter_bytes),
+            ("shared_bytes ", self.shared_bytes),
+            ("dynamic_shared_align ", self.dynamic_shared_align),
+        ];
+        for (name, number) in facts.into_iter().filter(|&(_, number)| number != 0) {
+            writeln!(f, "{name}{number}")?;
+        }
         self.functions.iter().try_for_each(|(id, function)| writeln!(f, "{id} = {function}"))
     }
 }
@@ -16,6 +24,9 @@ impl Display for Function {
         writeln!(f, "{} -> ({}) {{", self.name, list(&self.results))?;
         for (slot, data) in &self.slots {
             writeln!(f, "  {slot}: {} bytes, aligned to {}", data.bytes, data.align)?;
+        }
+        for (variable, ty) in &self.variables {
+            writeln!(f, "  {variable}: {ty}")?;
         }
         for block in Cfg::new(self).order {
             let data = &self.blocks[block];
@@ -49,34 +60,6 @@ impl Function {
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "b{}", self.bits())
-    }
-}
-
-impl Display for Op {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self {
-            Op::Const(bits) => write!(f, "{bits:#x}"),
-            Op::Unary(op) => write!(f, "{op:?}"),
-            Op::Binary(op) => write!(f, "{op:?}"),
-            Op::Compare(op) => write!(f, "{op:?}"),
-            Op::Convert(op) => write!(f, "{op:?}"),
-            Op::Special(special) => write!(f, "{special:?}"),
-            Op::Load(access) => write!(f, "Load.{access}"),
-            Op::Store(access) => write!(f, "Store.{access}"),
-            Op::Atomic(op, access) => write!(f, "Atomic{op:?}.{access}"),
-            other => write!(f, "{other:?}"),
-        }
-    }
-}
-
-impl Display for Access {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Access { space, order, scope } = self;
-        match order {
-            Order::Weak => write!(f, "{space:?}"),
-            Order::Invariant | Order::Settled => write!(f, "{space:?}.{order:?}"),
-            _ => write!(f, "{space:?}.{order:?}.{scope:?}"),
-        }
     }
 }
 

@@ -1,0 +1,45 @@
+//! What a kernel is compiled for. Code that is cached is cached under all of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlockShape, Op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub shape: BlockShape,
+    pub features: Features,
+    pub effort: Effort,
+}
+
+bitflags::bitflags! {
+    /// A target, as the passes see it: the whole operations that its back end claims.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Features: u32 {
+        const FLUSHING = 1;
+        const DIRECTED_FMA = 1 << 1;
+        const EXP2 = 1 << 2;
+        const RECIPROCAL_ROOT = 1 << 3;
+        const FAST_ROOT = 1 << 4;
+        const FAST_QUOTIENT = 1 << 5;
+    }
+}
+
+impl Features {
+    pub fn claims(self, op: Op) -> bool {
+        self.contains(op.feature())
+    }
+}
+
+/// Whether the time to compile counts for more than the time to run. Results do not depend on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Effort {
+    Quick,
+    Full,
+}
+
+/// For a target that claims nothing.
+impl From<BlockShape> for Options {
+    fn from(shape: BlockShape) -> Options {
+        Options { shape, features: Features::empty(), effort: Effort::Full }
+    }
+}
