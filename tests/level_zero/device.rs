@@ -81,7 +81,7 @@ fn a_trap_ends_the_threads_that_wait_for_the_one_that_trapped() {
 fn a_driver_error_becomes_a_cuda_error_and_one_message() {
     for (injection, error, cause) in [
         ("zeCommandListAppendMemoryFill:ZE_RESULT_ERROR_DEVICE_LOST", "LaunchFailure", "was lost"),
-        ("zeModuleCreate:ZE_RESULT_ERROR_MODULE_BUILD_FAILURE", "InvalidPtx", "wait_for_trapped"),
+        ("zeModuleCreate:ZE_RESULT_ERROR_MODULE_BUILD_FAILURE", "ErrorUnknown", "wait_for_trapped"),
         ("zeCommandListAppendLaunchKernel:ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY", "OutOfResources", "Free"),
         ("zeCommandListAppendMemoryFill:ZE_RESULT_ERROR_UNKNOWN", "LaunchFailure", "MemoryFill"),
         ("zeDeviceGetProperties:ZE_RESULT_ERROR_UNKNOWN", "NoDevice", "zeDeviceGetProperties"),

@@ -13,7 +13,7 @@ pub fn best_target() -> Option<Target> {
         return None;
     }
     let v4 = has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
-    Some(if v4 { Target::Avx512 } else { Target::Avx2 })
+    Some(if v4 { Target::AVX512 } else { Target::AVX2 })
 }
 
 pub fn processor_name() -> String {

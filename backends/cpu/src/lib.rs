@@ -36,7 +36,7 @@ use anywarp_cpu_abi::{Request, Target};
 use anywarp_device::{
     Address, Device, DeviceInfo, Error, LoadedKernel, MemoryKind, Pager, QueueGroup, Result,
 };
-use ptx_frontend::ir::{BlockShape, Program};
+use ptx_frontend::ir::{BlockShape, Effort, Program};
 
 pub use apart::spawn_apart;
 pub use guard::actions::{is_guarded, sigaction_behind_guard};
@@ -56,6 +56,7 @@ const MAX_SHARED_BYTES: u32 = 227 * 1024;
 pub struct CpuDevice {
     info: DeviceInfo,
     target: Target,
+    effort: Effort,
     code_identity: String,
     perf_map: bool,
     heap: Heap,
@@ -72,7 +73,7 @@ impl CpuDevice {
         static DEVICES: AtomicU8 = AtomicU8::new(0);
 
         let settings = Settings::from_env()?;
-        let target = settings.target;
+        let Settings { target, effort, .. } = settings;
         let room = Room::new();
         let memory_bytes = room.machine.total_bytes.min(memory::arena_bytes() as u64);
         let mut uuid = *b"anywarp-cpu-dev\0";
@@ -89,7 +90,8 @@ impl CpuDevice {
                 prefers_exact_shapes: settings.exact_shapes,
             },
             target,
-            code_identity: format!("cpu {target:?}"),
+            effort,
+            code_identity: format!("cpu {target:?} {effort:?}"),
             perf_map: settings.perf_map,
             heap: Heap::new(memory_bytes),
             room,
@@ -137,14 +139,15 @@ impl Device for CpuDevice {
     }
 
     fn compile(&self, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {
-        let request = Request { program: program.clone(), shape, target: self.target };
+        let request =
+            Request { program: program.clone(), shape, target: self.target, effort: self.effort };
         let compiled = self.compiler.compile(request)?;
-        postcard::to_stdvec(&compiled).map_err(|error| Error::Compiler(error.to_string()))
+        postcard::to_stdvec(&compiled).map_err(|error| Error::Bug(error.to_string()))
     }
 
     unsafe fn load(&self, binary: &[u8]) -> Result<Arc<dyn LoadedKernel>> {
         let compiled = postcard::from_bytes(binary)
-            .map_err(|error| Error::Compiler(format!("a compiled kernel is damaged: {error}")))?;
+            .map_err(|error| Error::Bug(format!("a compiled kernel is damaged: {error}")))?;
         Ok(Arc::new(Kernel::load(compiled, self.perf_map)?))
     }
 

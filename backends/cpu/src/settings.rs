@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anywarp_cpu_abi::Target;
 use anywarp_device::{Error, Result};
+use ptx_frontend::ir::Effort;
 
 use crate::host;
 
@@ -17,6 +18,7 @@ pub struct Settings {
     pub cores: usize,
     pub threads: usize,
     pub target: Target,
+    pub effort: Effort,
     pub compile_timeout: Duration,
     pub perf_map: bool,
     pub exact_shapes: bool,
@@ -29,8 +31,13 @@ impl Settings {
             text.parse().ok().filter(|threads| (1..=MAX_THREADS).contains(threads))
         })?;
         let limit = read("ANYWARP_CPU_TARGET", "avx2 or avx512", |text| match text {
-            "avx2" => Some(Target::Avx2),
-            "avx512" => Some(Target::Avx512),
+            "avx2" => Some(Target::AVX2),
+            "avx512" => Some(Target::AVX512),
+            _ => None,
+        })?;
+        let effort = read("ANYWARP_CPU_EFFORT", "quick or full", |text| match text {
+            "quick" => Some(Effort::Quick),
+            "full" => Some(Effort::Full),
             _ => None,
         })?;
         let timeout = read("ANYWARP_COMPILE_TIMEOUT", "a whole number of seconds", |text| {
@@ -40,6 +47,7 @@ impl Settings {
             cores,
             threads: threads.unwrap_or(cores),
             target: choose_target(host::best_target(), limit)?,
+            effort: effort.unwrap_or(Effort::Full),
             compile_timeout: Duration::from_secs(timeout.unwrap_or(COMPILE_TIMEOUT_SECONDS).into()),
             perf_map: read_switch("ANYWARP_PERF_MAP")?.unwrap_or(false),
             exact_shapes: read_switch("ANYWARP_EXACT_SHAPES")?.unwrap_or(true),
@@ -72,7 +80,7 @@ fn choose_target(best: Option<Target>, wanted: Option<Target>) -> Result<Target>
             "the CPU back end needs an x86-64-v3 processor (AVX2, FMA, BMI2 and F16C), and this is \
              none; in a virtual machine, let the guest see the host's CPU type",
         ),
-        (Some(Target::Avx2), Some(Target::Avx512)) => {
+        (Some(best), Some(wanted)) if !best.contains(wanted) => {
             refuse("ANYWARP_CPU_TARGET is avx512, which this processor lacks; unset it")
         }
         (Some(best), wanted) => Ok(wanted.unwrap_or(best)),
@@ -85,7 +93,7 @@ mod tests {
 
     #[test]
     fn the_target_is_never_above_the_processor() {
-        let (avx2, avx512) = (Some(Target::Avx2), Some(Target::Avx512));
+        let (avx2, avx512) = (Some(Target::AVX2), Some(Target::AVX512));
         assert_eq!(choose_target(avx512, None).ok(), avx512);
         assert_eq!(choose_target(avx512, avx2).ok(), avx2);
         assert!(choose_target(avx2, avx512).unwrap_err().to_string().contains("lacks"));

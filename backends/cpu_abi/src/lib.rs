@@ -5,7 +5,7 @@
 
 mod message;
 
-use anywarp_ir::{BlockShape, Program};
+use anywarp_ir::{BlockShape, Effort, Features, Program};
 use serde::{Deserialize, Serialize};
 
 pub use message::{read_message, write_message};
@@ -15,24 +15,38 @@ pub struct Request {
     pub program: Program,
     pub shape: BlockShape,
     pub target: Target,
+    pub effort: Effort,
 }
 
 pub type Reply = Result<CompiledKernel, CompileError>;
 
-/// The instructions that the code may use.
+/// The sets of instructions that the code may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Target {
-    /// x86-64-v4
-    Avx512,
-    /// x86-64-v3
-    Avx2,
-    Neon,
+pub struct Target(u32);
+
+bitflags::bitflags! {
+    impl Target: u32 {
+        /// All of x86-64-v3. Every target has it.
+        const AVX2 = 1;
+        /// All of x86-64-v4.
+        const AVX512 = 1 << 1 | Target::AVX2.bits();
+    }
+}
+
+impl Target {
+    /// The whole operations that the compiler claims.
+    pub fn features(self) -> Features {
+        match self.contains(Target::AVX512) {
+            true => Features::DIRECTED_FMA | Features::EXP2 | Features::RECIPROCAL_ROOT,
+            false => Features::empty(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum CompileError {
-    /// The kernel is valid, but past a limit or beyond what can be translated.
-    Refused(String),
+    /// The kernel is valid, but past a limit.
+    Limit(String),
     /// A fault of ours.
     Bug(String),
 }

@@ -8,7 +8,8 @@ use std::path::Path;
 use std::{env, fs};
 
 use anywarp_cpu_abi::{CompileError, CompiledKernel, Remark, Reply, Request, Target};
-use anywarp_ir::{Compound, Kernel};
+use anywarp_ir::{Effort, Kernel, Options};
+use anywarp_passes::manager::timed;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::FileType;
@@ -17,30 +18,33 @@ use crate::llvm::{self, Machine};
 use crate::plan::Plan;
 use crate::{emit, prepare};
 
-pub fn compile(Request { program, shape, target }: Request) -> Reply {
-    let is_native =
-        |op| target == Target::Avx512 && !matches!(op, Compound::Root | Compound::Quotient);
-    let mut kernel = anywarp_passes::run_claiming(program, shape, is_native)
-        .map_err(|error| CompileError::Refused(error.to_string()))?;
+pub fn compile(Request { program, shape, target, effort }: Request) -> Reply {
+    let options = Options { shape, features: target.features(), effort };
+    let mut kernel = anywarp_passes::run(program, options)
+        .map_err(|error| CompileError::Limit(error.to_string()))?;
     let loops_by_lane = prepare::run(&mut kernel);
     let mut compiled =
-        generate(&kernel, target).map_err(|error| CompileError::Bug(error.to_string()))?;
+        generate(&kernel, target, effort).map_err(|error| CompileError::Bug(error.to_string()))?;
     compiled.remarks.extend(loops_by_lane.into_iter().map(|line| (line, Remark::LoopByLane)));
     compiled.remarks.sort_unstable();
     Ok(compiled)
 }
 
-fn generate(kernel: &Kernel, target: Target) -> Result<CompiledKernel, Box<dyn Error>> {
+fn generate(
+    kernel: &Kernel,
+    target: Target,
+    effort: Effort,
+) -> Result<CompiledKernel, Box<dyn Error>> {
     let context = Context::create();
-    let plan = Plan::new(kernel);
-    let code = emit::kernel(&context, &plan, target);
-    let machine = Machine::new(target, plan.effort)?;
-    machine.optimise(&code.module)?;
+    let plan = timed("plan", || Plan::new(kernel, effort));
+    let code = timed("emit", || emit::kernel(&context, &plan, target));
+    let machine = Machine::new(target, plan.tuning)?;
+    timed("llvm_optimise", || machine.optimise(&code.module))?;
     if let Some(folder) = env::var_os("ANYWARP_DUMP_DIR") {
         dump(folder.as_ref(), kernel, &code.module, &machine)
             .map_err(|error| format!("cannot write to ANYWARP_DUMP_DIR: {error}"))?;
     }
-    let object = machine.write(&code.module, FileType::Object)?;
+    let object = timed("llvm_generate", || machine.write(&code.module, FileType::Object))?;
     let (image, entry) = llvm::link(object.as_slice(), emit::ENTRY)?;
     Ok(CompiledKernel {
         name: kernel.function.name.clone(),

@@ -5,13 +5,13 @@
 
 mod compile;
 mod dependents;
-mod effort;
 mod emit;
 mod llvm;
 mod plan;
 mod prefetch;
 mod prepare;
 mod shape;
+mod tuning;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;

@@ -4,14 +4,14 @@
 //! pause, and takes each warp in turn as far as its next pause.
 
 use anywarp_analysis::{Cfg, Dominators, Liveness, Loops, Schedule, Uniformity};
-use anywarp_ir::{BinaryOp, Block, Function, Inst, Kernel, Op, Order, Space, Value};
+use anywarp_ir::{BinaryOp, Block, Effort, Function, Inst, Kernel, Op, Order, Space, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::effort::Effort;
 use crate::prefetch::{self, Stream};
 use crate::prepare::{Pause, find_pauses};
 use crate::shape::Shapes;
+use crate::tuning::Tuning;
 
 /// The most instructions that are run again to spare saving one value across a pause.
 const MAX_RECOMPUTED: u32 = 16;
@@ -19,7 +19,7 @@ const MAX_RECOMPUTED: u32 = 16;
 pub struct Plan<'k> {
     pub kernel: &'k Kernel,
     pub function: &'k Function,
-    pub effort: Effort,
+    pub tuning: Tuning,
     pub schedule: Schedule,
     pub liveness: Liveness,
     pub shapes: Shapes,
@@ -37,7 +37,7 @@ pub struct Plan<'k> {
 }
 
 impl<'k> Plan<'k> {
-    pub fn new(kernel: &'k Kernel) -> Plan<'k> {
+    pub fn new(kernel: &'k Kernel, effort: Effort) -> Plan<'k> {
         let function = &kernel.function;
         let cfg = Cfg::new(function);
         let schedule = Schedule::new(function, &cfg);
@@ -46,7 +46,7 @@ impl<'k> Plan<'k> {
         let mut plan = Plan {
             kernel,
             function,
-            effort: Effort::of(function),
+            tuning: Tuning::of(function, effort),
             liveness: Liveness::without_constants(function, &cfg),
             uniformity: Uniformity::new(function, &cfg, &schedule),
             pauses: find_pauses(kernel, &cfg, &loops, &shapes),

@@ -17,9 +17,12 @@ pub enum Error {
     /// A kernel or a launch is past one of the device's limits.
     #[error("{0}")]
     Limit(String),
-    /// The compiler is missing, or it failed on valid input.
+    /// The compiler is missing, or is not this build's.
     #[error("{0}")]
     Compiler(String),
+    /// Valid input made the translator or a compiler fail.
+    #[error("{0}; please report this bug in anywarp")]
+    Bug(String),
     /// A kernel went wrong while it ran.
     #[error("{message}")]
     Fault { fault: Fault, message: String },

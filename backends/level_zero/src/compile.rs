@@ -17,7 +17,7 @@ use crate::memory::Context;
 /// Gives the pair of an [`Interface`] and a native binary.
 pub fn compile(gpu: &Gpu, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {
     let anywarp_spirv::Module { spirv, interface } = anywarp_spirv::translate(program, shape)
-        .map_err(|error| Error::Unsupported(error.to_string()))?;
+        .map_err(|error| Error::Limit(error.to_string()))?;
     // Intel's driver would report no more than a lack of memory.
     check_shared_memory(gpu, &interface, 0)?;
 
@@ -34,9 +34,9 @@ pub fn compile(gpu: &Gpu, program: &Program, shape: BlockShape) -> Result<Vec<u8
             interface.name, gpu.properties.info.name
         )),
         ZE_RESULT_ERROR_DEVICE_LOST => failure.into(),
-        _ => Error::Compiler(format!(
-            "Intel's compiler refused kernel {}: {failure}. Try a newer driver, or the CPU back \
-             end. {log}",
+        _ => Error::Bug(format!(
+            "Intel's compiler refused kernel {}: {failure}. {log} Try a newer driver, or the CPU \
+             back end",
             interface.name
         )),
     })?;
@@ -55,7 +55,7 @@ pub fn compile(gpu: &Gpu, program: &Program, shape: BlockShape) -> Result<Vec<u8
     let native = enumerate(|size, bytes| unsafe {
         gpu.api.zeModuleGetNativeBinary(built.module.handle, size, bytes)
     })?;
-    postcard::to_stdvec(&(&interface, &native[..])).map_err(|it| Error::Compiler(it.to_string()))
+    postcard::to_stdvec(&(&interface, &native[..])).map_err(|it| Error::Bug(it.to_string()))
 }
 
 pub fn check_shared_memory(gpu: &Gpu, interface: &Interface, dynamic_bytes: u32) -> Result<()> {

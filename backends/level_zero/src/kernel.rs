@@ -43,7 +43,7 @@ impl Kernel {
     /// The bytes are what `compile` gave for this kind of device.
     pub unsafe fn load(gpu: &Arc<Gpu>, binary: &[u8]) -> Result<Kernel> {
         let (interface, native): (Interface, &[u8]) =
-            postcard::from_bytes(binary).map_err(|error| Error::Compiler(error.to_string()))?;
+            postcard::from_bytes(binary).map_err(|error| Error::Bug(error.to_string()))?;
         // SAFETY: by the caller.
         let built = unsafe {
             Built::new(gpu, ZE_MODULE_FORMAT_NATIVE, native, "", &interface.entry_point())

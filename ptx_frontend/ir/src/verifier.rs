@@ -45,7 +45,12 @@ impl Kernel {
     pub fn verify(&self, target: Features) -> Result {
         self.function.verify()?;
         let is_legal = |inst: &Inst| !inst.op.is_pseudo() && target.claims(inst.op);
-        self.function.require("must not reach this back end", is_legal)
+        self.function.require("must not reach this back end", is_legal)?;
+        // A back end may go on to join accesses into any length that it can take.
+        self.function.require("moves a number of elements that is no power of two", |inst| {
+            !matches!(inst.op, Op::Load(_) | Op::Store(_))
+                || (inst.args.len() + inst.results.len() - 1).is_power_of_two()
+        })
     }
 }
 

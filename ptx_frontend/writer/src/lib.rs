@@ -20,7 +20,7 @@ mod memory;
 mod threads;
 mod writer;
 
-use anywarp_ir::{Compound, Function, Op, Type};
+use anywarp_ir::{Features, Function, Op, Type};
 
 pub use kernel::{Module, Parameter, kernel};
 use writer::{Home, Writer};
@@ -32,17 +32,13 @@ pub struct Error(Op);
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Whether PTX has an instruction for it.
-pub fn is_native(compound: Compound) -> bool {
-    match compound {
-        Compound::Fma(_)
-        | Compound::Exp2
-        | Compound::Exp2Flushing
-        | Compound::ReciprocalRoot
-        | Compound::Root
-        | Compound::Quotient => true,
-    }
-}
+/// The whole operations that PTX has an instruction for.
+pub const FEATURES: Features = Features::FLUSHING
+    .union(Features::DIRECTED_FMA)
+    .union(Features::EXP2)
+    .union(Features::RECIPROCAL_ROOT)
+    .union(Features::FAST_ROOT)
+    .union(Features::FAST_QUOTIENT);
 
 /// Where a fragment will stand.
 pub struct Surroundings<'a> {

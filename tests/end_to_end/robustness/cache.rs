@@ -107,9 +107,10 @@ fn the_cache_is_in_the_xdg_folder_and_needs_no_home() {
 }
 
 #[test]
-fn code_for_another_processor_is_not_used() {
+fn code_for_another_processor_or_effort_is_not_used() {
     let cache = TempDir::new().unwrap();
     assert_eq!(compiles(run_in(&cache).env("ANYWARP_CPU_TARGET", "avx2")), 2);
+    assert_eq!(compiles(run_in(&cache).env("ANYWARP_CPU_EFFORT", "quick")), 2);
     let differs = is_x86_feature_detected!("avx512vl");
     assert_eq!(compiles(run_in(&cache).env_remove("ANYWARP_CPU_TARGET")), 2 * usize::from(differs));
 }

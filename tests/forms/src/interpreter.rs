@@ -83,8 +83,10 @@ impl Device for Interpreter {
 }
 
 pub fn as_ptx(program: Program, block: [u32; 3]) -> Result<(Kernel, Module)> {
-    let kernel =
-        anywarp_passes::run_claiming(program, BlockShape::Exact(block), writer::is_native)?;
+    let kernel = anywarp_passes::run(
+        program,
+        Options { features: writer::FEATURES, ..BlockShape::Exact(block).into() },
+    )?;
     let module = writer::kernel(&kernel)?;
     Ok((kernel, module))
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use anywarp_device::Error::{Compiler, Limit};
+use anywarp_device::Error::{Bug, Limit};
 
 use crate::Result;
 
@@ -26,7 +26,6 @@ pub fn in_isolation<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<
             work()
         });
         let thread = thread.map_err(|error| Limit(format!("cannot start a thread: {error}")))?;
-        let bug = "the translator failed on this module; please report this bug in anywarp";
-        thread.join().map_err(|_| Compiler(bug.into()))?
+        thread.join().map_err(|_| Bug("the translator failed on this module".into()))?
     })
 }

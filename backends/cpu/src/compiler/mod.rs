@@ -8,18 +8,21 @@ mod helper;
 mod process;
 
 use std::collections::VecDeque;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use anywarp_cpu_abi::{CompileError, CompiledKernel, Reply, Request};
+use anywarp_cpu_abi::{CompileError, CompiledKernel, Request};
 use anywarp_device::{Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::spawn_apart;
-use helper::Helper;
+use helper::{Heard, Helper};
 
 const PROGRAM: &str = "anywarp-cpu-compiler";
+/// With one of these set, what the helper prints is meant for the user.
+const TRACING_SWITCHES: [&str; 2] = ["ANYWARP_PRINT_IR", "ANYWARP_TIME_PASSES"];
 /// How long a helper stays without a request.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -40,8 +43,13 @@ struct State {
     busy: usize,
 }
 
-/// The helper's reply, or what became of the helper.
-type Answer = std::result::Result<Reply, String>;
+type Answer = std::result::Result<Heard, Failure>;
+
+/// What became of a helper that gave no reply.
+struct Failure {
+    kind: fn(String) -> Error,
+    cause: String,
+}
 
 struct Order {
     request: Request,
@@ -60,14 +68,15 @@ impl Compiler {
     pub fn compile(&self, request: Request) -> Result<CompiledKernel> {
         let name = request.program.functions[request.program.entry].name.escape_debug().to_string();
         let explain = |cause| format!("cannot compile kernel {name} for the CPU: {cause}");
-        match self.ask(request) {
-            Ok(Ok(kernel)) => Ok(kernel),
-            Ok(Err(CompileError::Refused(cause))) => Err(Error::Unsupported(explain(cause))),
-            Ok(Err(CompileError::Bug(cause))) => {
-                Err(Error::Compiler(explain(format!("{cause}; please report this bug in anywarp"))))
-            }
-            Err(cause) => Err(Error::Compiler(explain(cause))),
+        let Heard { reply, log } =
+            self.ask(request).map_err(|Failure { kind, cause }| kind(explain(cause)))?;
+        if TRACING_SWITCHES.iter().any(|name| std::env::var_os(name).is_some()) {
+            _ = std::io::stderr().write_all(&log);
         }
+        reply.map_err(|error| match error {
+            CompileError::Limit(cause) => Error::Limit(explain(cause)),
+            CompileError::Bug(cause) => Error::Bug(explain(cause)),
+        })
     }
 
     fn ask(&self, request: Request) -> Answer {
@@ -78,7 +87,8 @@ impl Compiler {
             match spawn_apart("anywarp-keeper", move || shared.keep()) {
                 Ok(()) => state.keepers += 1,
                 Err(error) if state.keepers == 0 => {
-                    return Err(format!("cannot start a thread: {error}"));
+                    let cause = format!("cannot start a thread: {error}");
+                    return Err(Failure { kind: Error::Limit, cause });
                 }
                 Err(_) => {}
             }
@@ -86,7 +96,12 @@ impl Compiler {
         state.orders.push_back(Order { request, answer });
         drop(state);
         self.0.has_order.notify_one();
-        answered.recv().unwrap_or_else(|_| Err("the thread that runs the compiler ended".into()))
+        answered.recv().unwrap_or_else(|_| {
+            Err(Failure {
+                kind: Error::Bug,
+                cause: "the thread that runs the compiler ended".into(),
+            })
+        })
     }
 }
 
@@ -115,17 +130,17 @@ impl Shared {
         let helper = match slot.take().and_then(Helper::if_running) {
             Some(helper) => helper,
             None => Helper::start(&self.program, self.timeout).map_err(|error| {
-                let remedy = match error.raw_os_error() {
+                let (kind, remedy): (fn(_) -> _, _) = match error.raw_os_error() {
                     Some(libc::EMFILE | libc::EAGAIN | libc::ENOMEM) => {
-                        "raise the process's limits (ulimit -n, -u, -v)"
+                        (Error::Limit, "raise the process's limits (ulimit -n, -u, -v)")
                     }
-                    _ => "install anywarp again, whole",
+                    _ => (Error::Compiler, "install anywarp again, whole"),
                 };
-                format!("cannot run {:?}: {error}; {remedy}", self.program)
+                Failure { kind, cause: format!("cannot run {:?}: {error}; {remedy}", self.program) }
             })?,
         };
-        let (reply, helper) = helper.ask(request)?;
+        let (heard, helper) = helper.ask(request)?;
         *slot = Some(helper);
-        Ok(reply)
+        Ok(heard)
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anywarp_cpu::CpuDevice;
 use anywarp_cpu_abi::{Reply, Request, Target, write_message};
 use anywarp_device::{Device, Error, Result};
-use ptx_frontend::ir::{BlockShape, Function, Program};
+use ptx_frontend::ir::{BlockShape, Effort, Function, Program};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -31,7 +31,12 @@ struct Bench {
 impl Bench {
     fn new(folder: TempDir) -> Bench {
         let file = |name| fs::File::create(folder.path().join(name)).unwrap();
-        let request = Request { program: program(), shape: BlockShape::Any, target: Target::Avx2 };
+        let request = Request {
+            program: program(),
+            shape: BlockShape::Any,
+            target: Target::AVX2,
+            effort: Effort::Full,
+        };
         write_message(&mut file("request"), &request).unwrap();
         write_message(&mut file("reply"), &Reply::Ok(compiled(vec![0xc3]))).unwrap();
         Bench { device: CpuDevice::new(folder.path()).unwrap(), folder }
@@ -48,9 +53,9 @@ impl Bench {
         self.device.compile(&program(), BlockShape::Any)
     }
 
-    fn failure_of(&self, script: &str) -> String {
+    fn failure_of(&self, script: &str) -> Error {
         match self.compile_with(script) {
-            Err(Error::Compiler(message)) if message.contains("kernel scale") => message,
+            Err(error) if error.to_string().contains("kernel scale") => error,
             other => panic!("{other:?}"),
         }
     }
@@ -78,17 +83,25 @@ fn has_ended(pid: i32) -> bool {
 #[test]
 fn a_failing_compiler_is_explained_and_the_next_compile_works() {
     let Some(bench) = Bench::alone(&[]) else { return };
-    let missing = bench.device.compile(&program(), BlockShape::Any).unwrap_err().to_string();
-    assert!(missing.contains("anywarp-cpu-compiler\": No such file"), "{missing}");
-    for (script, explanation) in [
-        ("kill -KILL $$", "SIGKILL"),
-        ("ulimit -c 0; kill -SEGV $$", "SIGSEGV"),
-        ("echo out of luck >&2; exit 3", "(exit status: 3); it said \"out of luck\""),
-        ("head -c 20 reply", "ended without an answer"),
-        ("yes", "different builds"),
+    let missing = bench.device.compile(&program(), BlockShape::Any).unwrap_err();
+    assert!(matches!(missing, Error::Compiler(_)), "{missing:?}");
+    assert!(missing.to_string().contains("anywarp-cpu-compiler\": No such file"), "{missing}");
+    for (script, kind, explanation) in [
+        ("kill -KILL $$", "Limit", "(SIGKILL)), as when memory runs out"),
+        ("ulimit -c 0; kill -SEGV $$", "Bug", "SIGSEGV"),
+        (
+            "echo out of luck >&2; exit 3",
+            "Bug",
+            "(exit status: 3); it said \"out of luck\"; please",
+        ),
+        ("head -c 20 reply", "Bug", "ended without an answer"),
+        ("yes", "Compiler", "different builds"),
     ] {
-        let message = bench.failure_of(script);
+        let error = bench.failure_of(script);
+        let message = error.to_string();
+        assert!(format!("{error:?}").starts_with(kind), "{script}: {error:?}");
         assert!(message.contains(explanation), "{script}: {message}");
+        assert_eq!(message.ends_with("please report this bug in anywarp"), kind == "Bug");
         assert!(!Path::new(&format!("/proc/{}", bench.pid())).exists(), "{script} is not reaped");
     }
     bench.compiles();
@@ -97,7 +110,8 @@ fn a_failing_compiler_is_explained_and_the_next_compile_works() {
 #[test]
 fn a_hung_compiler_is_killed() {
     let Some(bench) = Bench::alone(&[("ANYWARP_COMPILE_TIMEOUT", "1")]) else { return };
-    assert!(bench.failure_of("exec sleep 600").contains("no answer in 1 s"));
+    let error = bench.failure_of("exec sleep 600");
+    assert!(matches!(error, Error::Limit(message) if message.contains("no answer in 1 s")));
     assert!(has_ended(bench.pid()));
     bench.compiles();
 }

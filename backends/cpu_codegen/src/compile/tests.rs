@@ -17,13 +17,14 @@ fn build(body: &str, block: [u32; 3], target: Target) -> CompiledKernel {
     );
     let index = ptx_frontend::check(&[&ptx]).unwrap();
     let program = ptx_frontend::lower(&[&ptx], &index, "k").unwrap();
-    compile(Request { program, shape: BlockShape::Exact(block), target }).unwrap()
+    compile(Request { program, shape: BlockShape::Exact(block), target, effort: Effort::Full })
+        .unwrap()
 }
 
 const INCREMENT: &str = "mad.wide.s32 %a, %i, 4, %p; ld.global.u32 %v, [%a]; add.u32 %v, %v, 1; st.global.u32 [%a], %v;";
 
 fn remarks(index: &str, block: [u32; 3]) -> Vec<Remark> {
-    let kernel = build(&format!("{index} {INCREMENT}"), block, Target::Avx512);
+    let kernel = build(&format!("{index} {INCREMENT}"), block, Target::AVX512);
     kernel.remarks.into_iter().map(|(_, remark)| remark).collect()
 }
 
@@ -52,7 +53,7 @@ fn a_pointer_keeps_its_pattern_round_a_divergent_loop() {
     let body = "add.s32 %i, %x, %n; mad.wide.s32 %a, %i, 4, %p;
         again: ld.global.u32 %v, [%a]; add.s64 %a, %a, 1024; setp.ne.u32 %c, %v, 0; @%c bra again;
         st.global.u32 [%p], %v;";
-    assert_eq!(build(body, [256, 1, 1], Target::Avx512).remarks, []);
+    assert_eq!(build(body, [256, 1, 1], Target::AVX512).remarks, []);
 }
 
 #[test]
@@ -71,14 +72,14 @@ fn the_fields_of_a_long_record_are_one_access() {
     let fields = "mad.wide.u32 %a, %x, 400, %p; ld.global.u32 %v, [%a+4];
         ld.global.u32 %y, [%a];
         ld.global.u32 %i, [%a+8]; mad.lo.s32 %v, %v, %y, %i; st.global.u32 [%p], %v;";
-    assert_eq!(build(fields, [64, 1, 1], Target::Avx512).remarks, [(7, Gather)]);
+    assert_eq!(build(fields, [64, 1, 1], Target::AVX512).remarks, [(7, Gather)]);
 }
 
 #[test]
 fn a_choice_of_two_addresses_is_no_gather() {
     let body = "mul.lo.u32 %i, %x, %x; and.b32 %i, %i, 8; mad.wide.u32 %a, %i, 4, %p;
         ld.global.u32 %v, [%a]; st.global.u32 [%p], %v;";
-    assert_eq!(build(body, [64, 1, 1], Target::Avx512).remarks, []);
+    assert_eq!(build(body, [64, 1, 1], Target::AVX512).remarks, []);
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn a_list_is_walked_lane_by_lane_and_a_chain_by_all_at_once() {
             again: mad.wide.u32 %a, %i, 4, %p; ld.global.u32 %v, [%a]; add.u32 %i, {next}, 1;
             setp.ne.u32 %c, %v, 0; @%c bra again; st.global.u32 [%p], %i;"
         );
-        build(&body, [64, 1, 1], Target::Avx512).remarks
+        build(&body, [64, 1, 1], Target::AVX512).remarks
     };
     assert_eq!(remarks("%i"), [(8, LoopByLane)]);
     assert_eq!(remarks("%v"), [(8, Gather)]);
@@ -102,7 +103,7 @@ fn columns_are_reported() {
 
 #[test]
 fn only_atomics_at_different_addresses_run_by_lane() {
-    let remarks = |body| build(body, [64, 1, 1], Target::Avx512).remarks;
+    let remarks = |body| build(body, [64, 1, 1], Target::AVX512).remarks;
     assert_eq!(remarks("red.global.add.u32 [%p], %x;"), []);
     assert_eq!(
         remarks("mad.wide.u32 %a, %x, 4, %p; red.global.add.u32 [%a], %x;"),
@@ -116,11 +117,10 @@ fn every_target_gives_its_own_self_contained_code() {
         "mul.lo.u32 %i, %x, %x; shfl.sync.idx.b32 %i, %i, %i, 31, -1; bar.sync 0; {INCREMENT}
         fma.rn.f32 %v, %v, %v, %x; cvt.rni.f32.f32 %v, %v; div.u32 %v, %v, %x; red.global.add.f32 [%a], %v;"
     );
-    let [avx512, avx2, neon] = [Target::Avx512, Target::Avx2, Target::Neon]
-        .map(|target| build(&body, [48, 2, 1], target).image);
+    let [avx512, avx2] =
+        [Target::AVX512, Target::AVX2].map(|target| build(&body, [48, 2, 1], target).image);
     let holds =
         |image: &[u8], bytes: &[u8]| image.windows(bytes.len()).any(|window| window == bytes);
-    let (vzeroupper, arm_return) = ([0xc5, 0xf8, 0x77], 0xd65f_03c0_u32.to_le_bytes());
+    let vzeroupper = [0xc5, 0xf8, 0x77];
     assert!(holds(&avx512, &vzeroupper) && holds(&avx2, &vzeroupper) && avx512 != avx2);
-    assert!(holds(&neon, &arm_return));
 }

@@ -98,7 +98,7 @@ impl<'c> Operation<'_, 'c> {
             BinaryOp::FDiv => floats(Opcode::FDiv),
             // Beside a constant, LLVM's own are short.
             BinaryOp::FMin | BinaryOp::FMax
-                if llvm.target == Target::Avx512
+                if llvm.target.contains(Target::AVX512)
                     && a.is_vector_value()
                     && self.last_constant.is_none() =>
             {

@@ -132,7 +132,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
                 && !self.shape(inst.args[0]).is_uniform()
         };
         !self.llvm.has_mask_registers()
-            && !self.plan.effort.is_long
+            && !self.plan.tuning.is_long
             && insts.len() <= LONGEST_COPIED
             && insts.iter().any(needs_mask)
     }
@@ -145,7 +145,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             self.define(param, parts);
         }
         for (count, inst) in (1..).zip(&data.insts) {
-            if self.plan.effort.is_long && count % LONGEST_RUN == 0 {
+            if self.plan.tuning.is_long && count % LONGEST_RUN == 0 {
                 llvm.fall_into("");
             }
             let is_needed = |&result: &Value| {

@@ -60,11 +60,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
                 .for_each(|(&result, parts)| self.define(result, parts));
         }
 
-        let hope = self.plan.shapes.hope(address);
-        let runs = hope.affine().and_then(|affine| runs::cover(affine, footprint));
-        let vectors = match (hope.flat_group(), runs) {
+        let likely = self.plan.shapes.likely(address);
+        let runs = likely.affine().and_then(|affine| runs::cover(affine, footprint));
+        let vectors = match (likely.flat_group(), runs) {
             (Some(group), _) if !at_once && self.shape(address).affine().is_none() => self
-                .if_hope_holds(
+                .speculate(
                     space,
                     address,
                     |this, pattern| {
@@ -104,7 +104,12 @@ impl<'a, 'c> Emitter<'a, 'c> {
         let element_bytes = self.bits(values[0]) as usize / 8;
         let footprint = Footprint { element_bytes, elements: values.len(), may_share: false };
         let vectors: Parts = values.iter().map(|&value| self.vector(value)).collect();
-        match self.plan.shapes.hope(address).affine().and_then(|hope| runs::cover(hope, footprint))
+        match self
+            .plan
+            .shapes
+            .likely(address)
+            .affine()
+            .and_then(|likely| runs::cover(likely, footprint))
         {
             Some(runs) if !at_once => self.by_runs(
                 space,
@@ -121,7 +126,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
         };
     }
 
-    /// Makes an access by runs, unless its pattern is only hoped for and fails, or an index wraps
+    /// Makes an access by runs, unless its pattern is only likely and fails, or an index wraps
     /// around within the warp.
     fn by_runs(
         &mut self,
@@ -137,7 +142,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             usual(this, pattern, runs)
         };
         if self.shape(address).affine().is_none() {
-            return self.if_hope_holds(space, address, fetching_ahead, by_lane);
+            return self.speculate(space, address, fetching_ahead, by_lane);
         }
         let pattern = self.pattern(space, address);
         let Some(is_unwrapped) = self.is_unwrapped(address) else {
@@ -168,16 +173,16 @@ impl<'a, 'c> Emitter<'a, 'c> {
         )
     }
 
-    fn if_hope_holds(
+    fn speculate(
         &mut self,
         space: Space,
         address: Value,
         usual: impl FnOnce(&mut Self, &Pattern<'a, 'c>) -> Parts<'c>,
         by_lane: impl FnOnce(&mut Self, &Scattered<'c>) -> Parts<'c>,
     ) -> Parts<'c> {
-        let hope = self.plan.shapes.hope(address).affine().expect("a hope");
+        let likely = self.plan.shapes.likely(address).affine().expect("a likely shape");
         let addresses = self.scattered(space, address);
-        let Some((holds, pattern)) = self.test_pattern(&addresses, hope) else {
+        let Some((holds, pattern)) = self.test_pattern(&addresses, likely) else {
             return by_lane(self, &addresses);
         };
         self.either(holds, |this| usual(this, &pattern), |this| by_lane(this, &addresses))

@@ -45,7 +45,7 @@ pub struct Code<'c> {
 
 pub fn kernel<'c>(context: &'c Context, plan: &Plan, target: Target) -> Code<'c> {
     let (mut llvm, frame) = Frame::open(context, plan.kernel, target);
-    llvm.avoids_undefined = plan.effort.is_long;
+    llvm.avoids_undefined = plan.tuning.is_long;
     let mut parking = Parking::default();
     let remarks = regions::emit_all(&llvm, plan, &frame, &mut parking);
     llvm.resolve_variables();
@@ -111,16 +111,7 @@ impl Emitter<'_, '_> {
             Op::Shuffle => self.shuffle(inst),
             Op::Ballot => self.ballot(inst),
             Op::ActiveMask => self.define(inst.results[0], [self.llvm.pack(self.mask)]),
-            Op::ToGeneric(_)
-            | Op::Flushing(_)
-            | Op::NamedBarrier(_)
-            | Op::Call(_)
-            | Op::SlotAddress(_)
-            | Op::StackAllocate { .. }
-            | Op::StackSave
-            | Op::StackRestore
-            | Op::Get(_)
-            | Op::Set(_) => unreachable!("the passes left {:?} in a kernel", inst.op),
+            op => unreachable!("the passes left {op} in a kernel"),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Accesses whose lanes may be anywhere.
 
-use anywarp_cpu_abi::Target;
 use anywarp_ir::{BinaryOp, Conversion, Op, Space, Value};
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
@@ -109,7 +108,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             let all = llvm.load(llvm.vector_type(element, padded * LANES), records);
             return llvm.deinterleave(all, padded)[..footprint.elements].into();
         }
-        if footprint.element_bytes < 4 || llvm.target == Target::Neon {
+        if footprint.element_bytes < 4 {
             return self.each_lane(&[addresses.indices], |lane| {
                 [llvm.load(element, self.locate(addresses, lane[0]).into_pointer_value())][..]
                     .into()

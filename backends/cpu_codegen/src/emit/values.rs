@@ -96,11 +96,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
             llvm.add(self.spread(&bases), llvm.constants(self.bits(value), affine.offsets));
         for wrap in &affine.wraps {
             let (starts, steps) = self.unwrapped(wrap);
-            let hoped = llvm.add(self.spread(&starts), llvm.constants(64, steps));
+            let likely = llvm.add(self.spread(&starts), llvm.constants(64, steps));
             let error = llvm.binary(
                 Opcode::Sub,
                 llvm.extend(self.vector(wrap.index), 64, wrap.signed),
-                hoped,
+                likely,
             );
             vector = llvm.add(vector, llvm.with_constant(Opcode::Mul, error, wrap.scale));
         }

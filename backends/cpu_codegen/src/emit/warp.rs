@@ -39,7 +39,7 @@ impl<'c> Emitter<'_, 'c> {
 
     fn permute(&self, table: V<'c>, sources: V<'c>) -> V<'c> {
         let llvm = self.llvm;
-        if llvm.target == Target::Avx512 {
+        if llvm.target.contains(Target::AVX512) {
             let halves =
                 |vector| [0, LANES / 2].map(|first| llvm.pick(vector, first..first + LANES / 2));
             let [low, high] = halves(table);
@@ -47,24 +47,17 @@ impl<'c> Emitter<'_, 'c> {
             let permute = |sources| llvm.intrinsic(name, &[], &[low, sources, high]).expect(name);
             return llvm.concatenate(&halves(sources).map(permute));
         }
-        if llvm.target == Target::Avx2 {
-            let quarters = |vector| [0, 8, 16, 24].map(|first| llvm.pick(vector, first..first + 8));
-            let (name, tables) = ("llvm.x86.avx2.permd", quarters(table));
-            let permute = |sources| {
-                let [a, b, c, d] =
-                    tables.map(|table| llvm.intrinsic(name, &[], &[table, sources]).expect(name));
-                let by_bit = |bit: i64, clear, set| {
-                    let sign = llvm.with_constant(Opcode::Shl, sources, 31 - bit);
-                    llvm.select(llvm.compare_constant(IntPredicate::SLT, sign, 0), set, clear)
-                };
-                by_bit(4, by_bit(3, a, b), by_bit(3, c, d))
+        let quarters = |vector| [0, 8, 16, 24].map(|first| llvm.pick(vector, first..first + 8));
+        let (name, tables) = ("llvm.x86.avx2.permd", quarters(table));
+        let permute = |sources| {
+            let [a, b, c, d] =
+                tables.map(|table| llvm.intrinsic(name, &[], &[table, sources]).expect(name));
+            let by_bit = |bit: i64, clear, set| {
+                let sign = llvm.with_constant(Opcode::Shl, sources, 31 - bit);
+                llvm.select(llvm.compare_constant(IntPredicate::SLT, sign, 0), set, clear)
             };
-            return llvm.concatenate(&quarters(sources).map(permute));
-        }
-        let spill = self.frame.spill(llvm, 0);
-        llvm.store(spill, table);
-        let sources = llvm.with_constant(Opcode::And, sources, LANES as i64 - 1);
-        let pointers = llvm.offset(spill, llvm.with_constant(Opcode::Mul, sources, 4));
-        llvm.load_masked(llvm.int(32), pointers, llvm.constants(1, [1; LANES]))
+            by_bit(4, by_bit(3, a, b), by_bit(3, c, d))
+        };
+        llvm.concatenate(&quarters(sources).map(permute))
     }
 }

@@ -13,7 +13,7 @@ use super::{Llvm, V};
 
 impl<'c> Llvm<'c> {
     pub fn has_mask_registers(&self) -> bool {
-        self.target == Target::Avx512
+        self.target.contains(Target::AVX512)
     }
 
     pub fn pack(&self, flags: V<'c>) -> V<'c> {

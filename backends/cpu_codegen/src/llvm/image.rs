@@ -4,8 +4,8 @@
 
 use object::elf;
 use object::{
-    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionIndex, SectionKind,
+    Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
+    SectionKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -42,35 +42,12 @@ pub fn link(object: &[u8], entry: &str) -> Result<(Vec<u8>, u32), Failure> {
             };
             let target = address(file.symbol_by_index(symbol)?)? + relocation.addend();
             let place = starts[&section.index()] + offset as i64;
-            let bits = field(file.architecture(), r_type, target, place)
-                .ok_or_else(|| format!("relocation type {r_type} is not handled"))?;
-            for (byte, new) in image[place as usize..].iter_mut().zip(bits.to_le_bytes()) {
-                *byte |= new;
+            if !matches!(r_type, elf::R_X86_64_PC32 | elf::R_X86_64_PLT32) {
+                return Err(format!("relocation type {r_type} is not handled").into());
             }
+            image[place as usize..][..4].copy_from_slice(&((target - place) as u32).to_le_bytes());
         }
     }
     let entry = address(file.symbol_by_name(entry).ok_or("the object has no entry point")?)?;
     Ok((image, entry.try_into()?))
-}
-
-/// The bits that a relocation adds to the word at `place`.
-fn field(architecture: Architecture, kind: u32, target: i64, place: i64) -> Option<u32> {
-    let in_page = |shift: u32| (target as u32 & 0xfff) >> shift << 10;
-    Some(match (architecture, kind) {
-        (Architecture::X86_64, elf::R_X86_64_PC32 | elf::R_X86_64_PLT32)
-        | (Architecture::Aarch64, elf::R_AARCH64_PREL32) => (target - place) as u32,
-        (Architecture::Aarch64, elf::R_AARCH64_ADR_PREL_PG_HI21) => {
-            let pages = ((target >> 12) - (place >> 12)) as u32;
-            (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5
-        }
-        (
-            Architecture::Aarch64,
-            elf::R_AARCH64_ADD_ABS_LO12_NC | elf::R_AARCH64_LDST8_ABS_LO12_NC,
-        ) => in_page(0),
-        (Architecture::Aarch64, elf::R_AARCH64_LDST16_ABS_LO12_NC) => in_page(1),
-        (Architecture::Aarch64, elf::R_AARCH64_LDST32_ABS_LO12_NC) => in_page(2),
-        (Architecture::Aarch64, elf::R_AARCH64_LDST64_ABS_LO12_NC) => in_page(3),
-        (Architecture::Aarch64, elf::R_AARCH64_LDST128_ABS_LO12_NC) => in_page(4),
-        _ => return None,
-    })
 }

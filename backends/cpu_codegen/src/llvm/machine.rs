@@ -12,7 +12,7 @@ use inkwell::targets::{
     self, CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple,
 };
 
-use crate::effort::Effort;
+use crate::tuning::Tuning;
 
 /// The code is vectorised and inlined already. What is left is to tidy up, and to lift out of the
 /// loop over warps what they all share.
@@ -32,8 +32,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(target: Target, effort: Effort) -> Result<Machine, String> {
-        let Effort { is_long, schedules } = effort;
+    pub fn new(target: Target, tuning: Tuning) -> Result<Machine, String> {
+        let Tuning { is_long, schedules } = tuning;
         let mut options =
             DISABLED_WHEN_LONG.map(|pass| format!("-disable-{pass}={is_long}")).to_vec();
         options.extend(ENABLED_UNLESS_LONG.map(|pass| format!("-enable-{pass}={}", !is_long)));
@@ -43,26 +43,22 @@ impl Machine {
         options.push(format!("-instcombine-code-sinking={}", !is_long));
         options.push(format!("-enable-misched={schedules}"));
         // AVX2 has room for so few values that the order must be settled before that scheduler.
-        let order = if schedules && target == Target::Avx2 { "list-burr" } else { "default" };
+        let order =
+            if schedules && !target.contains(Target::AVX512) { "list-burr" } else { "default" };
         options.push(format!("-pre-RA-sched={order}"));
         set_options(options);
-        let config = InitializationConfig::default();
-        let (triple, processor, features) = match target {
-            Target::Avx512 => ("x86_64-linux-gnu", "x86-64-v4", "-prefer-256-bit,+prfchw"),
-            Target::Avx2 => ("x86_64-linux-gnu", "x86-64-v3", "+fast-gather,+prfchw"),
-            Target::Neon => ("aarch64-linux-gnu", "generic", "+neon,-outline-atomics"),
+        let (processor, features) = match target.contains(Target::AVX512) {
+            true => ("x86-64-v4", "-prefer-256-bit,+prfchw"),
+            false => ("x86-64-v3", "+fast-gather,+prfchw"),
         };
-        match target {
-            Target::Avx512 | Target::Avx2 => targets::Target::initialize_x86(&config),
-            Target::Neon => targets::Target::initialize_aarch64(&config),
-        }
-        let triple = TargetTriple::create(triple);
+        targets::Target::initialize_x86(&InitializationConfig::default());
+        let triple = TargetTriple::create("x86_64-linux-gnu");
         let (level, placement) = (OptimizationLevel::Less, RelocMode::PIC);
         targets::Target::from_triple(&triple)
             .map_err(|error| error.to_string())?
             .create_target_machine(&triple, processor, features, level, placement, CodeModel::Small)
             .map(|machine| Machine { machine, is_long })
-            .ok_or_else(|| format!("LLVM cannot generate code for {target:?}"))
+            .ok_or_else(|| format!("LLVM cannot generate code for {processor}"))
     }
 
     pub fn optimise(&self, module: &Module) -> Result<(), String> {

@@ -58,8 +58,10 @@ struct Halves {
 impl Halves {
     fn new(llvm: &Llvm, element_bits: u32, lanes: usize, fields: usize) -> Halves {
         let size = 128 / element_bits as usize;
-        let applies =
-            llvm.target == Target::Avx2 && fields > 1 && element_bits >= 32 && lanes >= 2 * size;
+        let applies = !llvm.target.contains(Target::AVX512)
+            && fields > 1
+            && element_bits >= 32
+            && lanes >= 2 * size;
         Halves { size: applies.then_some(size) }
     }
 

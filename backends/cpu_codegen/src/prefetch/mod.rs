@@ -55,8 +55,8 @@ pub fn find(plan: &Plan, cfg: &Cfg, loops: &Loops) -> FxHashMap<Value, Stream> {
     for &block in &cfg.order {
         for inst in &function.blocks[block].insts {
             let (Op::Load(access) | Op::Store(access)) = inst.op else { continue };
-            let (address, hope) = (inst.args[0], plan.shapes.hope(inst.args[0]));
-            if access.space != Space::Global || hope.affine().is_none() {
+            let (address, likely) = (inst.args[0], plan.shapes.likely(inst.args[0]));
+            if access.space != Space::Global || likely.affine().is_none() {
                 continue;
             }
             // Of the neighbours in a stencil's row, one fetches for all.
@@ -64,7 +64,8 @@ pub fn find(plan: &Plan, cfg: &Cfg, loops: &Loops) -> FxHashMap<Value, Stream> {
             let offsets = fetched.entry((block, unknowns)).or_default();
             if offsets.iter().all(|other| other.abs_diff(offset) >= CACHE_LINE as u64) {
                 offsets.push(offset);
-                let own = (!hope.is_uniform()).then(|| search.stream(address, loops.around(block)));
+                let own =
+                    (!likely.is_uniform()).then(|| search.stream(address, loops.around(block)));
                 let stream =
                     own.flatten().or_else(|| search.walk(address, loops.innermost(block)?));
                 streams.extend(stream.map(|stream| (address, stream)));

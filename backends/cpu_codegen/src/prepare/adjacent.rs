@@ -7,7 +7,7 @@ use anywarp_ir::edit::Definitions;
 use anywarp_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Order, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Survey;
+use super::Analyses;
 use crate::shape::LANES;
 
 /// Transposing costs the square of this.
@@ -32,13 +32,13 @@ struct Field {
     end: i64,
 }
 
-pub fn join(function: &mut Function, survey: &Survey) -> bool {
+pub fn join(function: &mut Function, analyses: &Analyses) -> bool {
     let definitions = Definitions::new(function);
     let of_block = |&block: &Block| {
         let groups = find_groups(function, &definitions, block).into_iter();
-        (block, groups.flat_map(|group| cut(group, survey)).collect::<Vec<_>>())
+        (block, groups.flat_map(|group| cut(group, analyses)).collect::<Vec<_>>())
     };
-    let mut found: Vec<_> = survey.cfg.order.iter().map(of_block).collect();
+    let mut found: Vec<_> = analyses.cfg.order.iter().map(of_block).collect();
     found.retain(|(_, groups)| !groups.is_empty());
     found.iter().for_each(|(block, groups)| rewrite(function, *block, groups));
     !found.is_empty()
@@ -93,14 +93,14 @@ impl Group {
 }
 
 /// The rows of fields without gaps that are worth joining.
-fn cut(mut group: Group, survey: &Survey) -> Vec<Group> {
+fn cut(mut group: Group, analyses: &Analyses) -> Vec<Group> {
     let mut room = (MAX_ELEMENTS * group.ty.bits() as usize / 8) as u64;
-    let hope = survey.shapes.hope(group.root);
-    if group.fields.len() < 2 || hope.flat_group().is_some() {
+    let likely = analyses.shapes.likely(group.root);
+    if group.fields.len() < 2 || likely.flat_group().is_some() {
         return Vec::new();
     }
     // Where lanes overlap, as in a stencil, each access is a plain vector as it is.
-    if let Some(affine) = hope.affine() {
+    if let Some(affine) = likely.affine() {
         let steps = (1..LANES).filter(|lane| lane % affine.group != 0);
         let gaps = steps.map(|lane| affine.offsets[lane].abs_diff(affine.offsets[lane - 1]));
         room = gaps.filter(|&gap| gap > 0).fold(room, u64::min);

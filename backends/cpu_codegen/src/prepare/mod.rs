@@ -8,52 +8,58 @@ mod two_way;
 
 use anywarp_analysis::{Cfg, Dominators, Loops, Schedule};
 use anywarp_ir::{Function, Kernel, WARP_SIZE};
-use anywarp_passes::{simplify, structure};
+use anywarp_passes::manager::{apply, optimise, timed};
+use anywarp_passes::structure;
 
 use crate::shape::Shapes;
 pub use pauses::{Pause, find_pauses};
 
 /// Gives the lines of the loops that now run lane by lane.
 pub fn run(kernel: &mut Kernel) -> Vec<u32> {
-    let mut survey = Survey::new(kernel);
+    let mut analyses = Analyses::new(kernel);
     let mut lines = Vec::new();
     // A lane that waits must let the others run.
     if !kernel.waits && !kernel.is_general {
-        survey.pass(kernel, |function, survey| {
-            lines = by_lane::run(function, survey);
+        analyses.pass("by_lane", kernel, |function, analyses| {
+            lines = by_lane::run(function, analyses);
             !lines.is_empty()
         });
     }
-    survey.pass(kernel, adjacent::join);
-    survey.pass(kernel, two_way::split);
+    analyses.pass("adjacent", kernel, adjacent::join);
+    analyses.pass("two_way", kernel, two_way::split);
     if has_several_warps(kernel) {
-        counters::split(&mut kernel.function);
-        pauses::end_blocks_at_barriers(&mut kernel.function);
+        apply("counters", kernel, |k| counters::split(&mut k.function));
+        apply("pauses", kernel, |k| pauses::end_blocks_at_barriers(&mut k.function));
     }
     lines
 }
 
 /// What the passes know about the kernel.
-struct Survey {
+struct Analyses {
     cfg: Cfg,
     loops: Loops,
     shapes: Shapes,
 }
 
-impl Survey {
+impl Analyses {
     /// Also structures the kernel's control flow.
-    fn new(kernel: &mut Kernel) -> Survey {
-        structure::run(&mut kernel.function);
+    fn new(kernel: &mut Kernel) -> Analyses {
+        apply("structure", kernel, |k| structure::run(&mut k.function));
         let cfg = Cfg::new(&kernel.function);
-        let shapes = Shapes::new(kernel, &cfg, &Schedule::new(&kernel.function, &cfg));
-        Survey { loops: Loops::new(&cfg, &Dominators::new(&cfg)), cfg, shapes }
+        let shapes =
+            timed("shapes", || Shapes::new(kernel, &cfg, &Schedule::new(&kernel.function, &cfg)));
+        Analyses { loops: Loops::new(&cfg, &Dominators::new(&cfg)), cfg, shapes }
     }
 
     /// Runs a pass, which tells whether it changed anything.
-    fn pass(&mut self, kernel: &mut Kernel, pass: impl FnOnce(&mut Function, &Survey) -> bool) {
-        if pass(&mut kernel.function, self) {
-            simplify::run(&mut kernel.function);
-            *self = Survey::new(kernel);
+    fn pass(
+        &mut self,
+        name: &str,
+        kernel: &mut Kernel,
+        pass: impl FnOnce(&mut Function, &Analyses) -> bool,
+    ) {
+        if optimise(name, kernel, |k| pass(&mut k.function, self)) {
+            *self = Analyses::new(kernel);
         }
     }
 }

@@ -6,18 +6,18 @@ use anywarp_ir::edit::{self, Definitions, Values};
 use anywarp_ir::{BinaryOp, Builder, Edge, Function, Inst, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Survey;
+use super::Analyses;
 
 const MAX_STEPS: usize = 8;
 
 /// The instructions that make an address, from the one with two possible results on.
 type Chain = Vec<Inst>;
 
-pub fn split(function: &mut Function, survey: &Survey) -> bool {
+pub fn split(function: &mut Function, analyses: &Analyses) -> bool {
     let definitions = Definitions::new(function);
     let chains: FxHashMap<Value, Chain> = (function.insts())
         .filter(|inst| matches!(inst.op, Op::Load(access) if access.space != Space::Local && !access.is_atomic()))
-        .filter_map(|load| Some((load.results[0], chain(&definitions, survey, load.args[0])?)))
+        .filter_map(|load| Some((load.results[0], chain(&definitions, analyses, load.args[0])?)))
         .collect();
     if !chains.is_empty() {
         edit::rewrite(function, |builder, inst| {
@@ -27,12 +27,12 @@ pub fn split(function: &mut Function, survey: &Survey) -> bool {
     !chains.is_empty()
 }
 
-fn chain(definitions: &Definitions, survey: &Survey, mut value: Value) -> Option<Chain> {
+fn chain(definitions: &Definitions, analyses: &Analyses, mut value: Value) -> Option<Chain> {
     let mut chain = Chain::new();
-    while chain.len() < MAX_STEPS && survey.shapes[value].affine().is_none() {
+    while chain.len() < MAX_STEPS && analyses.shapes[value].affine().is_none() {
         let inst = definitions.inst(value).filter(|inst| inst.op.is_pure())?;
         chain.insert(0, inst.clone());
-        let mut varying = inst.args.iter().filter(|&&arg| !survey.shapes[arg].is_uniform());
+        let mut varying = inst.args.iter().filter(|&&arg| !analyses.shapes[arg].is_uniform());
         let (Some(&only), None) = (varying.next(), varying.next()) else { return None };
         let has_two_results = match inst.op {
             Op::Select => only == inst.args[0],

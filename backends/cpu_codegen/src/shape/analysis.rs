@@ -5,12 +5,12 @@ use anywarp_ir::{Block, Edge, Function, Inst, Kernel, Op, Space, Special, Value,
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::hopes::{self, ShapeMap};
+use super::likely::{self, ShapeMap};
 use super::{Affine, LANES, Shape, rules};
 
 pub struct Shapes {
     shapes: ShapeMap,
-    hopes: ShapeMap,
+    likely: ShapeMap,
     /// Where lanes wait while the others of their warp go on.
     pub frontiers: Frontiers,
 }
@@ -27,13 +27,13 @@ impl Shapes {
             visited: EntitySet::new(),
         };
         let frontiers = Frontiers::solve(&kernel.function, schedule, &mut facts);
-        let hopes = hopes::find(&kernel.function, cfg, &facts.shapes);
-        Shapes { shapes: facts.shapes, hopes, frontiers }
+        let likely = likely::find(&kernel.function, cfg, &facts.shapes);
+        Shapes { shapes: facts.shapes, likely, frontiers }
     }
 
     /// The shape that a value has in most warps.
-    pub fn hope(&self, value: Value) -> &Shape {
-        &self.hopes[value]
+    pub fn likely(&self, value: Value) -> &Shape {
+        &self.likely[value]
     }
 }
 

@@ -4,7 +4,7 @@
 //! cost scalar instructions, and as addresses they make plain vector loads in place of gathers.
 
 mod analysis;
-mod hopes;
+mod likely;
 mod rules;
 
 use std::rc::Rc;

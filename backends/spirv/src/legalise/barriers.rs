@@ -42,7 +42,6 @@ pub fn merge(kernel: &mut Kernel, has_dynamic_shared: bool) {
         Builder::new(function, entry).effect(Op::BlockBarrier, &[]);
     }
     let places = cut_at_barriers(function, place, meet);
-    spill::restore_dominance(function, Carrier::Variable);
 
     // The words lie after the program's own shared memory.
     let (shared, start) = (Access::weak(Space::Shared), kernel.shared_bytes);
@@ -74,6 +73,7 @@ pub fn merge(kernel: &mut Kernel, has_dynamic_shared: bool) {
     b.branch(any_live, dispatch, exit);
     b.block = dispatch;
     edit::switch(b, next, &places);
+    spill::restore_dominance(function, Carrier::Variable);
 }
 
 fn is_barrier(inst: &Inst) -> bool {

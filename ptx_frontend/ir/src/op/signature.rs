@@ -55,7 +55,7 @@ pub fn is_word(ty: Type) -> bool {
 }
 
 fn is_vector(elements: &[Type]) -> bool {
-    elements.len().is_power_of_two() && elements.iter().all(|&ty| ty != B1 && ty == elements[0])
+    !elements.is_empty() && elements.iter().all(|&ty| ty != B1 && ty == elements[0])
 }
 
 impl UnaryOp {

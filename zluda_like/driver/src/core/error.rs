@@ -42,6 +42,7 @@ errors! {
     UNSUPPORTED_LIMIT = CUDA_ERROR_UNSUPPORTED_LIMIT: c"limit is not supported on this architecture",
     PEER_ACCESS_UNSUPPORTED = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED: c"peer access is not supported between these two devices",
     INVALID_PTX = CUDA_ERROR_INVALID_PTX: c"a PTX JIT compilation failed",
+    JIT_COMPILER_NOT_FOUND = CUDA_ERROR_JIT_COMPILER_NOT_FOUND: c"PTX JIT compiler library not found",
     UNSUPPORTED_EXEC_AFFINITY = CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY: c"the provided execution affinity is not supported",
     FILE_NOT_FOUND = CUDA_ERROR_FILE_NOT_FOUND: c"file not found",
     OPERATING_SYSTEM = CUDA_ERROR_OPERATING_SYSTEM: c"OS call failed or operation not supported on this OS",
@@ -98,7 +99,8 @@ impl Error {
             Device::Unavailable(_) => NO_DEVICE,
             Device::Unsupported(_) => NOT_SUPPORTED,
             Device::Limit(_) => LAUNCH_OUT_OF_RESOURCES,
-            Device::Compiler(_) => INVALID_PTX,
+            Device::Compiler(_) => JIT_COMPILER_NOT_FOUND,
+            Device::Bug(_) => UNKNOWN,
             Device::Lost(_) => LAUNCH_FAILED,
             Device::Fault { fault, .. } => match fault {
                 Fault::IllegalAddress | Fault::Trap(Trap::StackOverflow) => ILLEGAL_ADDRESS,

@@ -4,31 +4,31 @@ use anywarp_ir::edit::Definitions;
 use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Space, Terminator};
 
 use crate::dependents::dependents;
-use crate::prepare::Survey;
+use crate::prepare::Analyses;
 
 /// In operations of scalar code: what a gather costs each lane, idle lanes counted in.
 const GATHER_COST: usize = 10;
 
 /// `body` starts with the loop's header.
-pub fn is_faster_by_lane(function: &Function, survey: &Survey, body: &[Block]) -> bool {
+pub fn is_faster_by_lane(function: &Function, analyses: &Analyses, body: &[Block]) -> bool {
     let insts = || body.iter().flat_map(|&block| &function.blocks[block].insts);
     let (mut vector_cost, mut scalar_cost) = (0, 0);
     for inst in insts() {
         scalar_cost += 1;
         if let Op::Load(_) | Op::Store(_) = inst.op {
-            let hope = survey.shapes.hope(inst.args[0]);
-            if hope.affine().is_none() {
+            let likely = analyses.shapes.likely(inst.args[0]);
+            if likely.affine().is_none() {
                 vector_cost += GATHER_COST;
-            } else if hope.flat_group().is_none() {
+            } else if likely.flat_group().is_none() {
                 scalar_cost += GATHER_COST;
             }
         }
     }
     scalar_cost < vector_cost
         && insts().all(works_alone)
-        && lanes_leave_apart(function, survey, body)
+        && lanes_leave_apart(function, analyses, body)
         && !chases_pointers(function, body)
-        && !is_remainder(function, survey, body[0])
+        && !is_remainder(function, analyses, body[0])
 }
 
 fn works_alone(inst: &Inst) -> bool {
@@ -39,11 +39,11 @@ fn works_alone(inst: &Inst) -> bool {
     }
 }
 
-fn lanes_leave_apart(function: &Function, survey: &Survey, body: &[Block]) -> bool {
+fn lanes_leave_apart(function: &Function, analyses: &Analyses, body: &[Block]) -> bool {
     body.iter().any(|&block| match &function.blocks[block].terminator {
         Terminator::Branch(condition, edges) => {
-            edges.iter().any(|edge| !survey.loops.contains(body[0], edge.target))
-                && survey.shapes.hope(*condition).affine().is_none()
+            edges.iter().any(|edge| !analyses.loops.contains(body[0], edge.target))
+                && analyses.shapes.likely(*condition).affine().is_none()
         }
         _ => false,
     })
@@ -51,8 +51,8 @@ fn lanes_leave_apart(function: &Function, survey: &Survey, body: &[Block]) -> bo
 
 /// Whether the loop counts off the few iterations that an unrolled one leaves over. Mispredicting
 /// its end would cost each lane more than the gathers do.
-fn is_remainder(function: &Function, survey: &Survey, header: Block) -> bool {
-    let Some((_, edge)) = survey.cfg.incoming(function, header).next() else { return false };
+fn is_remainder(function: &Function, analyses: &Analyses, header: Block) -> bool {
+    let Some((_, edge)) = analyses.cfg.incoming(function, header).next() else { return false };
     let definitions = Definitions::new(function);
     let is_low_bits = |value| matches!(definitions.parts(value), Some((Op::Binary(BinaryOp::And), &[_, mask])) if definitions.constant(mask) == Some(3));
     edge.args.iter().any(|&start| match definitions.parts(start) {

@@ -13,7 +13,7 @@ use anywarp_ir::{
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use super::Survey;
+use super::Analyses;
 use crate::emit::SHARED_MARGIN;
 use crate::shape::LANES;
 
@@ -22,17 +22,20 @@ const MAX_ROWS: usize = 24;
 const _: () = assert!(MAX_ROWS * ROW_BYTES <= SHARED_MARGIN as usize);
 
 /// Gives the first line of each loop that it changed.
-pub fn run(function: &mut Function, survey: &Survey) -> Vec<u32> {
+pub fn run(function: &mut Function, analyses: &Analyses) -> Vec<u32> {
     let mut bodies = FxHashMap::<Block, Vec<Block>>::default();
-    for &block in &survey.cfg.order {
-        survey.loops.around(block).for_each(|header| bodies.entry(header).or_default().push(block));
+    for &block in &analyses.cfg.order {
+        analyses
+            .loops
+            .around(block)
+            .for_each(|header| bodies.entry(header).or_default().push(block));
     }
     let mut chosen = EntitySet::new();
     let mut loops = Vec::new();
-    for &header in survey.loops.headers.iter().rev() {
-        if !survey.loops.around(header).any(|outer| chosen.contains(outer))
-            && choice::is_faster_by_lane(function, survey, &bodies[&header])
-            && let Some(found) = Loop::new(function, survey, &bodies[&header])
+    for &header in analyses.loops.headers.iter().rev() {
+        if !analyses.loops.around(header).any(|outer| chosen.contains(outer))
+            && choice::is_faster_by_lane(function, analyses, &bodies[&header])
+            && let Some(found) = Loop::new(function, analyses, &bodies[&header])
         {
             chosen.insert(header);
             loops.push(found);
@@ -55,18 +58,19 @@ struct Loop<'a> {
 }
 
 impl<'a> Loop<'a> {
-    fn new(function: &mut Function, survey: &Survey, body: &'a [Block]) -> Option<Loop<'a>> {
-        let (header, is_inside) = (body[0], |block| survey.loops.contains(body[0], block));
+    fn new(function: &mut Function, analyses: &Analyses, body: &'a [Block]) -> Option<Loop<'a>> {
+        let (header, is_inside) = (body[0], |block| analyses.loops.contains(body[0], block));
         let blocks = || body.iter().map(|&block| &function.blocks[block]);
         let mut own = EntitySet::new();
         own.extend(blocks().flat_map(BlockData::definitions));
 
         let entries: Vec<_> =
-            survey.cfg.incoming(function, header).filter(|&(from, _)| !is_inside(from)).collect();
+            analyses.cfg.incoming(function, header).filter(|&(from, _)| !is_inside(from)).collect();
         let mut inputs: Vec<Value> = blocks().flat_map(BlockData::uses).collect();
-        inputs.retain(|&value| !own.contains(value) && !survey.shapes[value].is_uniform());
+        inputs.retain(|&value| !own.contains(value) && !analyses.shapes[value].is_uniform());
         for (index, &param) in function.blocks[header].params.iter().enumerate() {
-            if !matches!(entries[..], [(_, edge)] if survey.shapes[edge.args[index]].is_uniform()) {
+            if !matches!(entries[..], [(_, edge)] if analyses.shapes[edge.args[index]].is_uniform())
+            {
                 inputs.push(param);
             }
         }

@@ -1,6 +1,6 @@
 //! Which of LLVM's work a kernel repays.
 
-use anywarp_ir::{BlockData, Function, Value};
+use anywarp_ir::{BlockData, Effort, Function, Value};
 use cranelift_entity::SecondaryMap;
 
 /// In operations.
@@ -9,7 +9,7 @@ const LONG_KERNEL: usize = 5000;
 const WIDE_BLOCK: usize = 12;
 
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct Tuning {
     /// Whether compiling quickly counts for more than the last of the speed.
     pub is_long: bool,
     /// LLVM's scheduler saves registers by finishing one chain of operations before the next. That
@@ -17,12 +17,12 @@ pub struct Effort {
     pub schedules: bool,
 }
 
-impl Effort {
-    pub fn of(function: &Function) -> Effort {
-        let is_long = function.insts().count() > LONG_KERNEL;
+impl Tuning {
+    pub fn of(function: &Function, effort: Effort) -> Tuning {
+        let is_long = effort == Effort::Quick || function.insts().count() > LONG_KERNEL;
         let longest = function.blocks.values().skip(1).max_by_key(|data| data.insts.len());
         let is_wide = |data: &BlockData| data.insts.len() > WIDE_BLOCK * longest_chain(data);
-        Effort { is_long, schedules: !is_long && longest.is_some_and(is_wide) }
+        Tuning { is_long, schedules: !is_long && longest.is_some_and(is_wide) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The patterns that varying values have in most warps.
 //!
-//! A clamped index is rarely clamped, and `i / width` rarely changes within a warp. Nothing relies
-//! on a hope: an access tests it, and gathers where it fails.
+//! A clamped index is rarely clamped, and `i / width` rarely changes within a warp. Such a likely
+//! shape is only speculated on: an access tests it, and gathers where it fails.
 
 use anywarp_analysis::Cfg;
 use anywarp_ir::eval::evaluate;
@@ -18,22 +18,22 @@ pub type ShapeMap = SecondaryMap<Value, Shape>;
 
 pub fn find(function: &Function, cfg: &Cfg, known: &ShapeMap) -> ShapeMap {
     let mut search =
-        Search { function, cfg, known, hopes: ShapeMap::new(), hopeless: EntitySet::new() };
+        Search { function, cfg, known, likely: ShapeMap::new(), drifting: EntitySet::new() };
     for _ in 0..MAX_ROUNDS {
         cfg.order.iter().for_each(|&block| search.visit(block));
         if !search.give_up_on_drifting() {
             break;
         }
     }
-    search.hopes
+    search.likely
 }
 
 struct Search<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     known: &'a ShapeMap,
-    hopes: ShapeMap,
-    hopeless: EntitySet<Value>,
+    likely: ShapeMap,
+    drifting: EntitySet<Value>,
 }
 
 impl Search<'_> {
@@ -47,22 +47,23 @@ impl Search<'_> {
         }
     }
 
-    fn set(&mut self, value: Value, hope: impl FnOnce(&Self) -> Option<Affine>) {
-        self.hopes[value] = match &self.known[value] {
-            _ if self.hopeless.contains(value) => Shape::Varying,
+    fn set(&mut self, value: Value, likely: impl FnOnce(&Self) -> Option<Affine>) {
+        self.likely[value] = match &self.known[value] {
+            _ if self.drifting.contains(value) => Shape::Varying,
             known if known.exact().is_some() => known.clone(),
-            known => {
-                (known.affine().cloned().or_else(|| hope(self))).map_or(Shape::Varying, |hope| {
-                    Affine { wraps: SmallVec::new(), ..hope }.of_type(self.function.types[value])
-                })
-            }
+            known => (known.affine().cloned().or_else(|| likely(self))).map_or(
+                Shape::Varying,
+                |likely| {
+                    Affine { wraps: SmallVec::new(), ..likely }.of_type(self.function.types[value])
+                },
+            ),
         };
     }
 
     fn merged(&self, block: Block, index: usize) -> Option<Affine> {
         let args: Vec<&Shape> = (self.cfg.incoming(self.function, block))
             .filter(|&(from, _)| self.cfg.position(from) < self.cfg.position(block))
-            .map(|(_, edge)| &self.hopes[edge.args[index]])
+            .map(|(_, edge)| &self.likely[edge.args[index]])
             .collect();
         match args[..] {
             [only] => pattern_of(only),
@@ -77,11 +78,13 @@ impl Search<'_> {
             for (from, edge) in self.cfg.incoming(self.function, block) {
                 let goes_back = self.cfg.position(from) >= self.cfg.position(block);
                 for (&param, &arg) in self.function.blocks[block].params.iter().zip(&edge.args) {
-                    let hope = &self.hopes[param];
-                    if goes_back && self.known[param].affine().is_none() && hope.affine().is_some()
+                    let likely = &self.likely[param];
+                    if goes_back
+                        && self.known[param].affine().is_none()
+                        && likely.affine().is_some()
                     {
-                        let joined = hope.join(&self.hopes[arg], self.function.types[param]);
-                        any |= joined.affine().is_none() && self.hopeless.insert(param);
+                        let joined = likely.join(&self.likely[arg], self.function.types[param]);
+                        any |= joined.affine().is_none() && self.drifting.insert(param);
                     }
                 }
             }
@@ -91,7 +94,7 @@ impl Search<'_> {
 
     fn computed(&self, inst: &Inst) -> Option<Affine> {
         use BinaryOp::*;
-        let args: SmallVec<[&Shape; 4]> = inst.args.iter().map(|&arg| &self.hopes[arg]).collect();
+        let args: SmallVec<[&Shape; 4]> = inst.args.iter().map(|&arg| &self.likely[arg]).collect();
         let group =
             args.iter().try_fold(LANES, |least, arg| Some(least.min(arg.affine()?.group)))?;
         let flat = |group| Affine::new(group, 0, |_| 0);
