@@ -33,8 +33,7 @@ pub struct Error(Op);
 type Result<T = ()> = std::result::Result<T, Error>;
 
 /// The whole operations that PTX has an instruction for.
-pub const FEATURES: Features = Features::FLUSHING
-    .union(Features::DIRECTED_FMA)
+pub const FEATURES: Features = Features::DIRECTED_FMA
     .union(Features::EXP2)
     .union(Features::RECIPROCAL_ROOT)
     .union(Features::FAST_ROOT)

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail};
 use anywarp_interpreter::{self as interpreter, Buffer};
 use anywarp_ptx_writer::{self as writer, Module, Parameter};
 use ptx_frontend::hidden::HiddenParameters;
-use ptx_frontend::ir::{BlockShape, Kernel, Program, Segment};
+use ptx_frontend::ir::{BlockShape, Kernel, Options, Program, Segment};
 use ptx_frontend::{check, lower};
 
 use crate::{Device, Launch};
