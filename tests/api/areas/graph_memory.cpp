@@ -164,6 +164,25 @@ TEST(what_a_graph_leaves_allocated_is_shared_only_after_its_free) {
     EQUAL(ASK(RESERVED_MEM_HIGH), 2 * bytes);
 }
 
+TEST(graphs_in_two_streams_take_turns_with_memory_that_serves_only_one) {
+    NEEDS(is_anywarp());
+    size_t free_bytes, total;
+    OK(cuMemGetInfo(&free_bytes, &total));
+    CUdeviceptr number = new_number();
+    int* has_begun = allocate_pinned(1);
+    CUstream first = capturing_stream(CU_STREAM_CAPTURE_MODE_RELAXED), second = capturing_stream(CU_STREAM_CAPTURE_MODE_RELAXED);
+    OK(append((CUdeviceptr)has_begun, 1, first));
+    Gate gate(first);
+    append_in_scratch(number, 1, free_bytes / 20 * 12 & ~size_t(3), first);
+    append_in_scratch(number, 2, free_bytes / 20 * 12 & ~size_t(3), second);
+    CUgraph graphs[] = {end_capture(first), end_capture(second)};
+    OK(cuGraphLaunch(instantiate(graphs[0]), first));
+    while (!__atomic_load_n(has_begun, __ATOMIC_SEQ_CST)) usleep(100);
+    OK(cuGraphLaunch(instantiate(graphs[1]), second));
+    gate.open_late();
+    EQUAL(number_at(number), 12);
+}
+
 TEST(the_device_counts_what_graphs_hold) {
     CUgraph graph = new_graph();
     Allocation memory(graph, 8 * MEBIBYTE);

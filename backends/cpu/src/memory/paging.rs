@@ -14,7 +14,7 @@ use super::live::{self, LiveRegion};
 const ALIGN: usize = 2 << 20;
 /// A pool gives its memory back at each wait, and fresh pages cost more than most kernels. So this
 /// much of what was unmapped keeps its pages.
-const WARM_BYTES: usize = 128 << 20;
+const WARM_BYTES: usize = 256 << 20;
 
 /// By their starts.
 static RESERVED: Mutex<BTreeMap<Address, LiveRegion>> = Mutex::new(BTreeMap::new());

@@ -145,6 +145,7 @@ impl Api {
 
     pub fn cuMemPoolTrimTo(pool: Arc<Pool>, bytes: u64) -> Result {
         pool.trim_to(bytes);
+        pool.gpu.device.release_spare_memory();
         Ok(())
     }
 

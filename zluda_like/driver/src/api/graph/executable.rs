@@ -166,6 +166,7 @@ impl Api {
 
     pub fn cuDeviceGraphMemTrim(gpu: &'static Gpu) -> Result {
         gpu.graph_memory.lock().trim();
+        gpu.device.release_spare_memory();
         Ok(())
     }
 }

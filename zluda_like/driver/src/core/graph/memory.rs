@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lanes::Clock;
-use super::stock::Lease;
+use super::stock::{Lease, Term};
 use super::{Dependency, Graph};
 use crate::core::error::{INVALID_VALUE, Result, valid};
 use crate::core::memory::{self, Allocation, Origin};
@@ -168,13 +168,13 @@ impl Needs {
         if self.allocations.is_empty() && self.freed.is_empty() {
             return Ok(Vec::new());
         }
-        let lease = |all: Vec<Arc<Owned>>| Lease::new(all[0].arena.gpu, all);
+        let lease = |all: Vec<Arc<Owned>>, term| Lease::new(all[0].arena.gpu, all, term);
         let mut live = LIVE.lock();
         valid(frees_first || !self.left_allocated.keys().any(|it| live.contains_key(it)))?;
         valid(self.freed.iter().all(|address| live.contains_key(address)))?;
         let provide = |all: &Vec<Arc<Owned>>| {
             pool::with_room(all[0].arena.gpu, || {
-                let new = lease(all.clone());
+                let new = lease(all.clone(), Term::OneLaunch);
                 new.provide(live.values().map(|other| &**other)).map(|()| new)
             })
         };
@@ -182,13 +182,14 @@ impl Needs {
 
         let mut beginning = held.clone();
         for (&address, owned) in &self.left_allocated {
-            let lasting = lease(vec![owned.clone()]);
+            let lasting = lease(vec![owned.clone()], Term::UntilFreed);
             beginning.push(lasting.clone());
             held.extend(live.insert(address, lasting));
         }
         held.extend(self.freed.iter().filter_map(|address| live.remove(address)));
         drop(live);
-        stream.then_or_fail(move || beginning.iter().try_for_each(|lease| lease.begin()))?;
+        let context = stream.context.clone();
+        stream.then_or_fail(move || beginning.iter().try_for_each(|it| it.begin(&context)))?;
         Ok(held)
     }
 }

@@ -3,16 +3,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anywarp_device::Address;
+use anywarp_device::{Address, poll};
 use rustc_hash::FxHashMap;
 
 use super::memory::Owned;
-use crate::core::Gpu;
-use crate::core::error::Result;
+use crate::core::error::{OUT_OF_MEMORY, Result};
 use crate::core::memory::Gauge;
 use crate::core::pool::granule::{Granule, Slot};
+use crate::core::{Context, Gpu, pool};
 
 /// By their starts.
 type Slots = BTreeMap<Address, Slot>;
@@ -25,6 +26,8 @@ pub struct Stock {
     idle: BTreeSet<(u64, Address)>,
     /// Leases that have yet to begin, and count on those.
     awaited: usize,
+    /// Leases that have begun, and end with their launches.
+    running: usize,
 }
 
 struct Placed {
@@ -109,21 +112,27 @@ impl Stock {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Term {
+    OneLaunch,
+    UntilFreed,
+}
+
 /// Memory for some allocations on one device, from [`Lease::begin`] until it is dropped.
 pub struct Lease {
     gpu: &'static Gpu,
     slots: Slots,
-    /// The starts of the slots that it uses, once it has begun.
-    occupied: OnceLock<Vec<Address>>,
+    term: Term,
+    has_begun: AtomicBool,
     _allocations: Vec<Arc<Owned>>,
 }
 
 impl Lease {
-    pub fn new(gpu: &'static Gpu, allocations: Vec<Arc<Owned>>) -> Arc<Lease> {
+    pub fn new(gpu: &'static Gpu, allocations: Vec<Arc<Owned>>, term: Term) -> Arc<Lease> {
         let slots = allocations.iter().flat_map(|owned| &owned.slots);
         let slots = slots.map(|slot| (slot.start, slot.clone())).collect();
         gpu.graph_memory.lock().awaited += 1;
-        Arc::new(Lease { gpu, slots, occupied: OnceLock::new(), _allocations: allocations })
+        Arc::new(Lease { gpu, slots, term, has_begun: false.into(), _allocations: allocations })
     }
 
     /// Sets aside at a launch what the lease will need beside others, so that a lack is told then.
@@ -138,30 +147,43 @@ impl Lease {
         stock.provide(&slots)
     }
 
-    /// Call it once, when the stream reaches the launch.
-    pub fn begin(&self) -> Result {
+    /// Call it once, when the stream reaches the launch. If launches in other streams have the
+    /// memory that it needs, it waits for them.
+    pub fn begin(&self, context: &Context) -> Result {
+        poll(|| {
+            let may_get_more = self.gpu.graph_memory.lock().running > 0;
+            match pool::with_room(self.gpu, || self.try_to_begin()) {
+                Err(OUT_OF_MEMORY) if may_get_more => context.check_work().map(|()| false),
+                outcome => outcome.map(|()| true),
+            }
+        })
+    }
+
+    fn try_to_begin(&self) -> Result {
         let mut stock = self.gpu.graph_memory.lock();
         // Those that have a granule come first, so that it is not moved to another.
-        let (mut occupied, empty): (Vec<_>, Vec<_>) =
+        let (full, empty): (Vec<_>, Vec<_>) =
             self.slots.values().partition(|slot| stock.placed.contains_key(&slot.start));
-        occupied.iter().for_each(|slot| stock.occupy(slot.start));
-        let filled = stock.fill(&empty);
-        if filled.is_ok() {
-            empty.iter().for_each(|slot| stock.occupy(slot.start));
-            occupied.extend(empty);
-        }
-        self.occupied.get_or_init(|| occupied.iter().map(|slot| slot.start).collect());
+        full.iter().for_each(|slot| stock.occupy(slot.start));
+        stock
+            .fill(&empty)
+            .inspect_err(|_| full.iter().for_each(|slot| stock.vacate(slot.start)))?;
+        empty.iter().for_each(|slot| stock.occupy(slot.start));
         stock.awaited -= 1;
-        filled
+        stock.running += usize::from(self.term == Term::OneLaunch);
+        self.has_begun.store(true, Relaxed);
+        Ok(())
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut stock = self.gpu.graph_memory.lock();
-        match self.occupied.get() {
-            Some(occupied) => occupied.iter().for_each(|&start| stock.vacate(start)),
-            None => stock.awaited -= 1,
+        if *self.has_begun.get_mut() {
+            self.slots.keys().for_each(|&start| stock.vacate(start));
+            stock.running -= usize::from(self.term == Term::OneLaunch);
+        } else {
+            stock.awaited -= 1;
         }
     }
 }
