@@ -12,7 +12,7 @@ pub fn run(function: &mut Function) -> bool {
         return false;
     }
     // Start from the values that may be subnormal, and follow them to those that pass them on.
-    let mut work = Vec::new();
+    let mut work = function.blocks[function.entry()].params.clone();
     let mut heirs = SecondaryMap::<Value, Values>::new();
     for inst in function.insts() {
         match inst.op {

@@ -3,6 +3,9 @@
 //! `ANYWARP_PRINT_IR` sends the IR to standard error after each pass that changed it, and
 //! `ANYWARP_TIME_PASSES` the time that each took. Builds with debug assertions verify the IR there.
 
+#[cfg(test)]
+mod tests;
+
 use std::convert::Infallible;
 use std::env::var_os;
 use std::sync::LazyLock;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use anywarp_forms::{Device, Launch};
-use ptx_frontend::ir::BlockShape;
+use ptx_frontend::ir::{BlockShape, Cfg, Op, Program};
 use ptx_frontend::{check, lower};
 
 pub const KERNEL: &str = "test";
@@ -69,6 +69,29 @@ impl Case {
         let program = lower(&units, &check(&units)?, KERNEL)?;
         let found = anywarp_passes::run(program, BlockShape::Exact(self.launch.block))?.is_general;
         ensure!(found == expected, "it takes the {} form", if found { "general" } else { "fast" });
+        Ok(())
+    }
+
+    /// The IR must read back from its text, both as lowered and after the passes.
+    pub fn check_text(&self) -> Result<()> {
+        let units = [&*self.ptx];
+        let lowered = lower(&units, &check(&units)?, KERNEL)?;
+        let mut passed = lowered.clone();
+        passed.functions[passed.entry] =
+            anywarp_passes::run(lowered.clone(), BlockShape::Any)?.function;
+        for program in [lowered, passed] {
+            let text = program.to_string();
+            let read: Program = text.parse()?;
+            read.verify()?;
+            ensure!(read.to_string() == text, "this text reads back as other IR:\n{text}");
+            let operations = |program: &Program| -> Vec<Op> {
+                let blocks = program.functions.values().flat_map(|function| {
+                    Cfg::new(function).order.into_iter().map(|block| &function.blocks[block])
+                });
+                blocks.flat_map(|data| &data.insts).map(|inst| inst.op).collect()
+            };
+            ensure!(operations(&read) == operations(&program), "this text loses a detail:\n{text}");
+        }
         Ok(())
     }
 

@@ -57,6 +57,11 @@ enum Action {
     },
     /// Print a random kernel as a file test
     Print { seed: u64 },
+    /// Check that the IR of random kernels reads back from its text
+    Text {
+        #[arg(value_parser = seeds)]
+        seeds: Range<u64>,
+    },
     #[command(hide = true)]
     Serve,
 }
@@ -81,6 +86,14 @@ fn main() -> Result<()> {
         }
         Action::Print { seed } => {
             Kernel::new(seed).case(&Interpreter::BeforePasses).map(|case| print!("{case}"))
+        }
+        Action::Text { mut seeds } => {
+            let kernels = seeds.end - seeds.start;
+            seeds.try_for_each(|seed| {
+                let case = Kernel::new(seed).case(&Interpreter::BeforePasses)?;
+                case.check_text().with_context(|| format!("seed {seed}"))
+            })?;
+            summarise(0, kernels)
         }
         Action::Serve => worker::serve(&device),
     }

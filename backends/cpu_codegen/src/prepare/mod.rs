@@ -4,6 +4,8 @@ mod adjacent;
 mod by_lane;
 mod counters;
 mod pauses;
+#[cfg(test)]
+mod tests;
 mod two_way;
 
 use anywarp_analysis::{Cfg, Dominators, Loops, Schedule};
