@@ -214,15 +214,17 @@ static void outwait_compilers() {
 
 // The compiler is missing, crashes, is killed and hangs, and then the real one is put in its place.
 SCENARIO(failing_compilers) {
-    auto expect_launch_fails = [] {
+    auto expect_launch_fails = [](cudaError_t code) {
         nothing<<<1, 1>>>();
-        EXPECT_STATUS(cudaGetLastError(), cudaErrorInvalidPtx);
+        EXPECT_STATUS(cudaGetLastError(), code);
         CHECK(cudaDeviceSynchronize());
     };
-    expect_launch_fails();
-    for (const char* script : {"ulimit -c 0; kill -SEGV $$", "kill -KILL $$", "exec sleep 600"}) {
+    expect_launch_fails(cudaErrorJitCompilerNotFound);
+    replace_compiler("ulimit -c 0; kill -SEGV $$");
+    expect_launch_fails(cudaErrorUnknown);
+    for (const char* script : {"kill -KILL $$", "exec sleep 600"}) {
         replace_compiler(script);
-        expect_launch_fails();
+        expect_launch_fails(cudaErrorLaunchOutOfResources);
     }
     replace_compiler("exec \"$REAL_COMPILER\"");
     nothing<<<1, 1>>>();

@@ -2,7 +2,7 @@
 //!
 //! A job starts when fewer than `width` workers are computing, in the order of arrival. While jobs
 //! wait, those that run give way after a short [turn](crate::worker::Turn). A worker that may be
-//! blocked is not counted ([`Pool::excuse`]), and a [watcher](Pool::watch) finds a thread for the
+//! blocked is not counted ([`Pool::block_in_place`]), and a [watcher](Pool::watch) finds a thread for the
 //! jobs behind code that cannot give way. The lock is taken once for each turn, never for each block.
 
 use std::collections::VecDeque;
@@ -61,7 +61,7 @@ struct State {
     /// The sum of those numbers.
     wanted: usize,
     computing: usize,
-    excused: usize,
+    blocked: usize,
     /// Workers without a job that will look for one unasked: new, spinning or just woken.
     looking: usize,
     sleeping: usize,
@@ -82,7 +82,7 @@ impl State {
     }
 
     fn awake(&self) -> usize {
-        self.computing + self.excused + self.looking
+        self.computing + self.blocked + self.looking
     }
 
     fn workers(&self) -> usize {
@@ -155,15 +155,15 @@ impl Pool {
     }
 
     /// On a worker: runs something that may wait for other work, which thus gets a thread.
-    pub fn excuse<T>(&'static self, body: impl FnOnce() -> T) -> T {
+    pub fn block_in_place<T>(&'static self, body: impl FnOnce() -> T) -> T {
         let mut state = self.lock();
         state.computing -= 1;
-        state.excused += 1;
+        state.blocked += 1;
         self.settle(state);
         let result = catch_unwind(AssertUnwindSafe(body));
         let mut state = self.lock();
         state.computing += 1;
-        state.excused -= 1;
+        state.blocked -= 1;
         self.settle(state);
         result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
@@ -321,7 +321,7 @@ impl Pool {
                 self.wake_up.wait(state);
             } else if self.wake_up.wait_for(state, LINGER).timed_out()
                 && state.summons == 0
-                && state.workers() > self.width + state.excused
+                && state.workers() > self.width + state.blocked
             {
                 state.sleeping -= 1;
                 return false;

@@ -159,7 +159,8 @@ impl Backlog {
             Step::Work(work) => return Batch::lead(work, self.clone(), worker),
             Step::Wait(event) => return self.wait_for(&*event),
             Step::Host(function) => {
-                let outcome = group.pool.excuse(|| catch_unwind(AssertUnwindSafe(function)));
+                let outcome =
+                    group.pool.block_in_place(|| catch_unwind(AssertUnwindSafe(function)));
                 group.record(outcome.map_err(|_| Error::Lost("a host function panicked".into())));
             }
             Step::Signal(event) => event.complete(group.check()),
@@ -175,8 +176,10 @@ impl Backlog {
             Some(event) if event.belongs_to(&self.group) => event.then(self.clone()),
             Some(event) => event.then(self.group.also_on_failure(self.clone())),
             None => {
-                let _ =
-                    self.group.pool.excuse(|| poll(|| self.group.check().map(|()| !is_pending())));
+                let _ = self
+                    .group
+                    .pool
+                    .block_in_place(|| poll(|| self.group.check().map(|()| !is_pending())));
                 return Parting::Finished;
             }
         }

@@ -90,7 +90,7 @@ pub fn build(builder: &mut Builder, registers: Registers, scratch: u32) -> Value
     let mailbox = unit.mailbox(builder, warp);
 
     let [polls, meets, at_barrier, counted] =
-        [State::Polling, State::Meeting, State::AtBarrier, State::Counted]
+        [State::Polling, State::AtWarpOperation, State::AtBarrier, State::Counted]
             .map(|state| registers.is(builder, state));
     let (is_busy, is_held) = (builder.or(polls, meets), builder.or(at_barrier, counted));
     let (busy, held) = (ballot(builder, is_busy), ballot(builder, is_held));

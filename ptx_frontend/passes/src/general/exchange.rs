@@ -11,7 +11,7 @@ use crate::barriers::{ballot, highest_lane};
 pub fn build(builder: &mut Builder, registers: Registers) -> Value {
     let everyone = builder.constant(Type::B32, u64::MAX);
     let (waits, polls) =
-        (registers.is(builder, State::Meeting), registers.is(builder, State::Polling));
+        (registers.is(builder, State::AtWarpOperation), registers.is(builder, State::Polling));
     let (waiting, polling) = (ballot(builder, waits), ballot(builder, polls));
     let members = builder.get(registers.request);
     let (unseen, met) = (builder.variable(Type::B32), builder.variable(Type::B32));

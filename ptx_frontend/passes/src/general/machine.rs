@@ -38,8 +38,7 @@ pub enum State {
     Ready,
     /// Ready once every other thread has had a turn.
     Polling,
-    /// At a warp operation.
-    Meeting,
+    AtWarpOperation,
     AtBarrier,
     /// At a barrier that has counted its warp.
     Counted,
@@ -91,7 +90,7 @@ struct Machine {
     /// Counts toward [`PATIENCE`].
     rounds: Variable,
     has_polls: bool,
-    has_meetings: bool,
+    syncs_warp: bool,
 }
 
 pub fn build(kernel: &mut Kernel, region: &Region) {
@@ -106,7 +105,7 @@ pub fn build(kernel: &mut Kernel, region: &Region) {
         ends: vec![function.add_block()],
         rounds: function.variables.push(Type::B32),
         has_polls: false,
-        has_meetings: false,
+        syncs_warp: false,
     };
     let inside = || region.blocks.iter().copied().filter(|&block| region.resumable.contains(block));
     for &block in region.blocks {
@@ -244,14 +243,14 @@ impl Machine {
 
     fn wait_for_lanes(&mut self, builder: &mut Builder, inst: Inst) {
         let Registers { request, source_lane, answer, ballot, .. } = self.registers;
-        self.has_meetings = true;
+        self.syncs_warp = true;
         builder.set(request, inst.args[0]);
         self.offer(builder, inst.args.get(1));
         if inst.op == Op::Shuffle {
             builder.set(source_lane, inst.args[2]);
         }
         let result = if inst.op == Op::Shuffle { answer } else { ballot };
-        self.wait_for(builder, State::Meeting, inst, result);
+        self.wait_for(builder, State::AtWarpOperation, inst, result);
     }
 
     fn offer(&self, builder: &mut Builder, value: Option<&Value>) {
@@ -290,7 +289,7 @@ impl Machine {
         hub.close(builder.function);
 
         builder.block = self.scheduler;
-        if self.has_meetings {
+        if self.syncs_warp {
             let any_met = exchange::build(&mut builder, registers);
             builder.branch(any_met, turn, settle);
         } else {

@@ -1,7 +1,7 @@
 //! The general form of control flow, for threads that do not finish if they run in lockstep.
 //!
 //! Three things need it: a loop that [polls](polling) memory, warp operations whose lanes may
-//! [meet](meetings) at different instructions, and barriers that not all threads reach together.
+//! [converge](convergence) at different instructions, and barriers that not all threads reach together.
 //! The code that follows them becomes a state [machine], in which a thread that has to wait gives
 //! way to the others. The result is an ordinary kernel, whose own barriers all converge.
 //!
@@ -11,9 +11,9 @@
 
 mod agreement;
 mod barrier_unit;
+mod convergence;
 mod exchange;
 mod machine;
-mod meetings;
 mod polling;
 mod warp_uniformity;
 
@@ -62,7 +62,7 @@ fn make_barriers_converge(kernel: &mut Kernel, polls: &mut Polls) -> bool {
         return true;
     }
     let after_waits = || {
-        let (cfg, scattered) = (Cfg::new(function), meetings::scattered(function, true));
+        let (cfg, scattered) = (Cfg::new(function), convergence::scattered(function, true));
         resumable(function, &cfg, polls, &scattered, true)
     };
     let Some(loads) = agreement::needed(function, after_waits) else { return false };
@@ -127,7 +127,7 @@ fn with_machines(kernel: &Kernel, polls: &Polls, barriers_stay: bool) -> Option<
         all.filter(|&other| !ends_region(function, other, barriers_stay))
     };
 
-    let scattered = meetings::scattered(function, barriers_stay);
+    let scattered = convergence::scattered(function, barriers_stay);
     let resumable = resumable(function, &cfg, polls, &scattered, barriers_stay);
     let mut in_regions = EntitySet::new();
     let regions: Vec<Vec<Block>> = (resumable.iter())

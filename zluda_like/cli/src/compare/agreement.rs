@@ -93,7 +93,7 @@ impl Tolerance {
         let length = a.after.len();
         let mut differing = (0..length).step_by(width).filter(|&start| {
             (start..length.min(start + width)).any(is_news)
-                && !self.excuses(sides, start, elements, scale)
+                && !self.tolerates(sides, start, elements, scale)
         });
         let first = differing.next()?;
         let [a, b] = sides.each_ref().map(|side| {
@@ -113,7 +113,13 @@ impl Tolerance {
         ))
     }
 
-    fn excuses(&self, [a, b]: &[Contents; 2], byte: usize, elements: Elements, scale: f64) -> bool {
+    fn tolerates(
+        &self,
+        [a, b]: &[Contents; 2],
+        byte: usize,
+        elements: Elements,
+        scale: f64,
+    ) -> bool {
         let floats_agree =
             a.float(byte, elements).zip(b.float(byte, elements)).is_some_and(|(x, y)| {
                 let (distance, larger) = ((x - y).abs(), x.abs().max(y.abs()));
