@@ -14,6 +14,9 @@ use libtest_mimic::{Arguments, Trial};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_anywarp-forms");
 
+const INTERPRETERS: [(&str, Interpreter); 2] =
+    [("interpreter", Interpreter::AfterPasses), ("ptx", Interpreter::AsPtx)];
+
 type OnDevice = fn(Run) -> Run;
 const DEVICES: [(&str, OnDevice); 2] =
     [("cpu", |run| run.backend("cpu")), ("level_zero", Run::on_test_gpu)];
@@ -52,11 +55,12 @@ fn main() -> Result<()> {
     let home = Path::new(HOME);
     let families: &[Family] = Family::all(home)?.leak();
     let mut trials = vec![trial("opcode_page".into(), || opcode_page::is_current(families))];
-    for family in families {
-        let name = format!("forms::interpreter::{}", family.name);
-        trials.push(trial(name, || {
-            as_listed(family, check(&Interpreter::AfterPasses, family, home))
-        }));
+    for (device, interpreter) in INTERPRETERS {
+        for family in families {
+            trials.push(trial(format!("forms::{device}::{}", family.name), move || {
+                as_listed(family, check(&interpreter, family, home))
+            }));
+        }
     }
     for (device, on_device) in DEVICES {
         for family in families {

@@ -5,6 +5,7 @@ mod forms;
 mod forwarding;
 mod images;
 mod programs;
+mod writer;
 
 use std::fs;
 use std::path::{Path, PathBuf};
