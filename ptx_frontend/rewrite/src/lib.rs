@@ -79,9 +79,13 @@ impl<'a> Plan<'a> {
     }
 
     pub fn apply(&self) -> Rewritten {
-        let (fates, refusals) = reach::decide(&self.units);
-        let (units, changes): (Vec<_>, Vec<_>) =
-            self.units.iter().enumerate().map(|(at, unit)| unit.apply(at, &fates[at])).unzip();
+        let (dispositions, refusals) = reach::decide(&self.units);
+        let (units, changes): (Vec<_>, Vec<_>) = self
+            .units
+            .iter()
+            .enumerate()
+            .map(|(at, unit)| unit.apply(at, &dispositions[at]))
+            .unzip();
         let original_target = self.units.first().map_or(0, |unit| unit.original_target);
         Rewritten { units, original_target, changes: changes.concat(), refusals }
     }

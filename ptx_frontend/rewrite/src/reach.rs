@@ -42,7 +42,7 @@ impl<'a> References<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum Disposition {
     Stays,
     /// Its name must still exist.
     Traps,
@@ -55,8 +55,8 @@ type Symbol<'a> = (Option<usize>, &'a str);
 /// Stands for whatever an indirect call reaches.
 const ANY_ADDRESSED: Symbol<'static> = (None, "");
 
-/// The fate of each function of each unit, and what to tell the user.
-pub(super) fn decide(units: &[Unit<'_>]) -> (Vec<Vec<Fate>>, Vec<Refusal>) {
+/// The disposition of each function of each unit, and what to tell the user.
+pub(super) fn decide(units: &[Unit<'_>]) -> (Vec<Vec<Disposition>>, Vec<Refusal>) {
     let functions = || {
         let units = units.iter().enumerate();
         units.flat_map(|(index, unit)| unit.functions.iter().map(move |function| (index, function)))
@@ -97,15 +97,15 @@ pub(super) fn decide(units: &[Unit<'_>]) -> (Vec<Vec<Fate>>, Vec<Refusal>) {
         }
     }
 
-    let mut fates = vec![Vec::new(); units.len()];
+    let mut dispositions = vec![Vec::new(); units.len()];
     let mut refusals = Vec::new();
     for (unit, function) in functions() {
         let own = symbol(unit, function.name);
         let problem = problems.get(&own);
-        fates[unit].push(match problem {
-            None => Fate::Stays,
-            Some(_) if function.is_kernel && !addressed.contains(&own) => Fate::Goes,
-            Some(_) => Fate::Traps,
+        dispositions[unit].push(match problem {
+            None => Disposition::Stays,
+            Some(_) if function.is_kernel && !addressed.contains(&own) => Disposition::Goes,
+            Some(_) => Disposition::Traps,
         });
         if let Some((line, reason)) = problem
             && function.is_defined
@@ -115,5 +115,5 @@ pub(super) fn decide(units: &[Unit<'_>]) -> (Vec<Vec<Fate>>, Vec<Refusal>) {
             refusals.push(Refusal { name, is_kernel, line: *line, reason: reason.clone() });
         }
     }
-    (fates, refusals)
+    (dispositions, refusals)
 }

@@ -11,7 +11,7 @@ use super::dialect::Retarget;
 use super::edit::{self, Edit, Lines};
 use super::expand::memory::{GROUP_SCRATCH, GROUP_SCRATCH_BYTES};
 use super::names::Names;
-use super::reach::{Fate, References};
+use super::reach::{Disposition, References};
 use super::statements::{Problem, Rewriter, Surroundings};
 use super::{Change, Dialect, directives, spaces};
 
@@ -139,11 +139,15 @@ impl<'a> Unit<'a> {
         is_new
     }
 
-    /// The new text, if it differs, given the unit's index and the fate of each function.
-    pub fn apply(&self, index: usize, fates: &[Fate]) -> (Option<String>, Vec<Change>) {
+    /// The new text, if it differs, given the unit's index and the disposition of each function.
+    pub fn apply(
+        &self,
+        index: usize,
+        dispositions: &[Disposition],
+    ) -> (Option<String>, Vec<Change>) {
         let retarget = &self.rewriter.retarget;
-        let mut late: Vec<_> = (self.functions.iter().zip(fates))
-            .filter_map(|(function, &fate)| self.carry_out(function, fate))
+        let mut late: Vec<_> = (self.functions.iter().zip(dispositions))
+            .filter_map(|(function, &disposition)| self.carry_out(function, disposition))
             .collect();
         let mut header = self.header.clone();
         // Debugging data names labels, which go with their function.
@@ -174,11 +178,11 @@ impl<'a> Unit<'a> {
         (text, self.summarise(index, &edits))
     }
 
-    fn carry_out(&self, plan: &FunctionPlan<'_>, fate: Fate) -> Option<Edit> {
-        match fate {
-            Fate::Stays => None,
-            Fate::Goes => Some(Edit::new(plan.span, "", "kernel left out")),
-            Fate::Traps => {
+    fn carry_out(&self, plan: &FunctionPlan<'_>, disposition: Disposition) -> Option<Edit> {
+        match disposition {
+            Disposition::Stays => None,
+            Disposition::Goes => Some(Edit::new(plan.span, "", "kernel left out")),
+            Disposition::Traps => {
                 let item = syntax::parse_item(self.source, plan.span).ok()?;
                 let ItemKind::Function(mut function) = item.kind else { return None };
                 function.body = function.body.and(syntax::parse_statements("trap;").ok());

@@ -38,7 +38,7 @@ fn families() -> impl Iterator<Item = (&'static Path, Family)> {
 
 /// What becomes of a form, which is one line of PTX.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Fate {
+enum Disposition {
     Refused,
     Kept(String),
     Changed(String),
@@ -60,9 +60,9 @@ fn one_kernel_each(family: &mut Family) -> (String, Vec<usize>) {
     (module, places)
 }
 
-/// The fate of each form, by family and dialect.
-static FATES: LazyLock<HashMap<(String, Dialect), Vec<Fate>>> = LazyLock::new(|| {
-    let mut fates = HashMap::new();
+/// The disposition of each form, by family and dialect.
+static DISPOSITIONS: LazyLock<HashMap<(String, Dialect), Vec<Disposition>>> = LazyLock::new(|| {
+    let mut dispositions = HashMap::new();
     for (_, mut family) in families() {
         let (module, places) = one_kernel_each(&mut family);
         let old: Vec<_> = module.lines().collect();
@@ -70,38 +70,42 @@ static FATES: LazyLock<HashMap<(String, Dialect), Vec<Fate>>> = LazyLock::new(||
             let result = rewrite(&module, dialect);
             let new: Vec<_> = result.units[0].as_ref().unwrap().lines().collect();
             let refused: HashSet<_> = result.refusals.iter().map(|refusal| &refusal.name).collect();
-            let fate = |(index, &place): (usize, &usize)| match new[place] {
-                _ if refused.contains(&format!("{KERNEL}{index}")) => Fate::Refused,
-                line if line == old[place] => Fate::Kept(line.into()),
-                line => Fate::Changed(line.into()),
+            let disposition = |(index, &place): (usize, &usize)| match new[place] {
+                _ if refused.contains(&format!("{KERNEL}{index}")) => Disposition::Refused,
+                line if line == old[place] => Disposition::Kept(line.into()),
+                line => Disposition::Changed(line.into()),
             };
-            fates.insert(
+            dispositions.insert(
                 (family.name.clone(), dialect),
-                places.iter().enumerate().map(fate).collect(),
+                places.iter().enumerate().map(disposition).collect(),
             );
         }
     }
-    fates
+    dispositions
 });
 
-fn retain(family: &mut Family, dialect: Dialect, mut wanted: impl FnMut(&'static Fate) -> bool) {
-    let mut fates = FATES[&(family.name.clone(), dialect)].iter();
-    family.forms.retain(|_| wanted(fates.next().unwrap()));
+fn retain(
+    family: &mut Family,
+    dialect: Dialect,
+    mut wanted: impl FnMut(&'static Disposition) -> bool,
+) {
+    let mut dispositions = DISPOSITIONS[&(family.name.clone(), dialect)].iter();
+    family.forms.retain(|_| wanted(dispositions.next().unwrap()));
 }
 
 #[test]
 fn ptxas_accepts_every_form_that_is_not_refused() {
     let mut faults = String::new();
-    let mut checked = HashMap::<&Fate, Vec<Dialect>>::new();
+    let mut checked = HashMap::<&Disposition, Vec<Dialect>>::new();
     for dialect in dialects().into_iter().rev() {
         for (_, mut family) in families() {
-            retain(&mut family, dialect, |fate| {
-                let checked = checked.entry(fate).or_default();
+            retain(&mut family, dialect, |disposition| {
+                let checked = checked.entry(disposition).or_default();
                 let implies =
                     |older: &Dialect| older.version <= dialect.version && older.sm <= dialect.sm;
                 let is_implied = checked.iter().any(implies);
                 checked.push(dialect);
-                *fate != Fate::Refused && !is_implied
+                *disposition != Disposition::Refused && !is_implied
             });
             if !family.forms.is_empty() {
                 let (module, _) = one_kernel_each(&mut family);
@@ -116,7 +120,7 @@ fn ptxas_accepts_every_form_that_is_not_refused() {
 fn the_forms_written_for_rewrites_are_never_refused() {
     for dialect in dialects() {
         for mut family in Family::all(home()).unwrap() {
-            retain(&mut family, dialect, |fate| *fate == Fate::Refused);
+            retain(&mut family, dialect, |disposition| *disposition == Disposition::Refused);
             let refused: Vec<_> = family.forms.iter().map(|form| &form.text).collect();
             assert!(refused.is_empty(), "{dialect:?}: {refused:#?}");
         }
@@ -153,8 +157,8 @@ fn rewritten_forms_give_the_hardwares_answers() {
         for (home, mut family) in
             families().filter(|(_, family)| ![UNRECORDED, FUSION].contains(&&*family.name))
         {
-            retain(&mut family, dialect, |fate| {
-                matches!(fate, Fate::Changed(_)) && seen.insert(fate)
+            retain(&mut family, dialect, |disposition| {
+                matches!(disposition, Disposition::Changed(_)) && seen.insert(disposition)
             });
             // What these read depends on the other forms of their batch.
             family
