@@ -55,3 +55,20 @@ fn perf_is_told_the_kernels_names() {
     let names = Vec::from_iter(map.lines().filter_map(|line| line.split(' ').nth(2)));
     assert_eq!(names, ["ramp", SCALE]);
 }
+
+#[test]
+fn switches_show_the_passes_of_each_compiler() {
+    let desk = Desk::new();
+    desk.write(
+        "empty.ptx",
+        ".version 7.0\n.target sm_70\n.address_size 64\n.entry empty() { ret; }",
+    );
+    for (target, last) in [("cpu", "ms  llvm_generate\n"), ("spirv", "ms  emit\n")] {
+        let run = || desk.anywarp(&format!("compile empty.ptx --target {target} --output out"));
+        let timed = run().env("ANYWARP_TIME_PASSES", "1").finish();
+        timed.assert_success().assert_stderr_has(&["ms  inline\n", "ms  expand\n", last]);
+        assert!(!timed.stderr.contains("simplify"), "no pass changed anything: {timed}");
+        let printed = run().env("ANYWARP_PRINT_IR", "1").finish();
+        printed.assert_success().assert_stderr_has(&["; after calls\nfn0 = empty -> () {\n"]);
+    }
+}
