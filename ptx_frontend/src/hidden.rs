@@ -17,6 +17,8 @@ pub struct HiddenParameters {
     pub warp_slots: u32,
     /// How many blocks of this launch it holds.
     pub resident_blocks: u32,
+    /// The kernel's place in the index, which tells code that a family shares whose launch it is.
+    pub kernel: u32,
 }
 
 /// Where one of them stands.
@@ -34,10 +36,11 @@ impl Field {
     pub const MULTIPROCESSORS: Field = Field { offset: 24, ty: Type::B32 };
     pub const WARP_SLOTS: Field = Field { offset: 28, ty: Type::B32 };
     pub const RESIDENT_BLOCKS: Field = Field { offset: 32, ty: Type::B32 };
+    pub const KERNEL: Field = Field { offset: 36, ty: Type::B32 };
 }
 
 impl HiddenParameters {
-    pub(crate) const BYTES: u32 = 36;
+    pub(crate) const BYTES: u32 = 40;
 
     pub fn table_bytes(multiprocessors: u32) -> u64 {
         8 + 8 * u64::from(multiprocessors)
@@ -51,7 +54,7 @@ impl HiddenParameters {
     pub fn append(self, parameter_bytes: u32, parameters: &mut Vec<u8>) {
         parameters.resize(Self::offset(parameter_bytes) as usize, 0);
         let wide = [self.workspace, self.grid_id, self.residency_table];
-        let narrow = [self.multiprocessors, self.warp_slots, self.resident_blocks];
+        let narrow = [self.multiprocessors, self.warp_slots, self.resident_blocks, self.kernel];
         parameters.extend(wide.map(u64::to_le_bytes).as_flattened());
         parameters.extend(narrow.map(u32::to_le_bytes).as_flattened());
     }

@@ -38,6 +38,10 @@ pub struct KernelInfo {
     pub prints: bool,
     /// Whether it reads [`HiddenParameters`](crate::hidden::HiddenParameters).
     pub has_hidden_parameters: bool,
+    /// Whether it may recurse or use `alloca`, so that its code depends on the stack limit.
+    pub may_use_stack: bool,
+    /// The number of the first of the kernels that share its code, if there are several.
+    pub family: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

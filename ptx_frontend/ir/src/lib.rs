@@ -103,6 +103,13 @@ pub struct Program {
     /// The end of static shared memory. A pass that needs some takes it from here.
     pub shared_bytes: u32,
     pub dynamic_shared_align: u32,
+    /// The bytes of stack that a thread would have on NVIDIA's hardware.
+    pub stack_limit: u32,
+}
+
+impl Program {
+    /// That of a new context.
+    pub const DEFAULT_STACK_LIMIT: u32 = 1024;
 }
 
 /// A kernel after the passes, as a back end takes it: one function that has no

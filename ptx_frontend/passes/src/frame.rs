@@ -9,11 +9,10 @@ use super::{Error, edit, spill, ssa};
 /// CUDA's limit for one thread.
 pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
 
-/// For recursion and `alloca`. NVIDIA's default is 1 KiB, but programs raise it, and our call
-/// records are not the size of theirs.
-pub const STACK_BYTES: u32 = 32 << 10;
+/// The stack is twice the limit and this much more, for our frames may be larger than NVIDIA's.
+const SPARE_STACK_BYTES: u32 = 30 << 10;
 
-pub fn run(kernel: &mut Kernel) -> Result<bool, Error> {
+pub fn run(kernel: &mut Kernel, stack_limit: u32) -> Result<bool, Error> {
     let function = &mut kernel.function;
     let uses_frame = |op| {
         matches!(
@@ -25,7 +24,7 @@ pub fn run(kernel: &mut Kernel) -> Result<bool, Error> {
         function.slots.clear();
         return Ok(false);
     }
-    let stack_bytes = if function.allocates() { STACK_BYTES } else { 0 };
+    let stack_bytes = if function.allocates() { 2 * stack_limit + SPARE_STACK_BYTES } else { 0 };
     build_stack(function, stack_bytes);
 
     let mut offsets = SecondaryMap::<Slot, Option<u64>>::new();

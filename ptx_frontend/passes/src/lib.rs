@@ -40,7 +40,7 @@ pub enum Error {
 
 pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, Error> {
     let Options { shape, features, effort } = options.into();
-    let Program { parameter_bytes, shared_bytes, dynamic_shared_align, .. } = program;
+    let Program { parameter_bytes, shared_bytes, dynamic_shared_align, stack_limit, .. } = program;
     program.functions.values().for_each(|function| inspect("lowering", function));
     timed("inline", || inline::run(&mut program));
     let (function, has_calls) = timed("calls", || calls::run(program));
@@ -67,7 +67,7 @@ pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, 
     optimise("reroll", k, |k| reroll::run(&mut k.function));
     optimise("barriers", k, barriers::run);
     optimise("general", k, general::run);
-    try_optimise("frame", k, frame::run)?;
+    try_optimise("frame", k, |k| frame::run(k, stack_limit))?;
     optimise("shared_memory", k, |k| shared_memory::place_dynamic_part(k, dynamic_shared_align));
     if cfg!(debug_assertions) {
         kernel.verify(features).unwrap_or_else(|error| panic!("after the passes: {error}"));

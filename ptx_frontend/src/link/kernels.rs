@@ -43,10 +43,14 @@ pub fn add_reached(
     }
     for symbol in reached.into_iter().map(|id| &symbols.entries[id]) {
         let is_missing = match &symbol.kind {
-            SymbolKind::Function { body: Some(body), .. } => {
+            SymbolKind::Function { body: Some(body), is_kernel, .. } => {
                 info.may_cooperate |= body.needs.may_cooperate;
                 info.local_bytes = info.local_bytes.saturating_add(body.needs.local_bytes);
                 info.has_hidden_parameters |= body.needs.hidden_parameters;
+                let is_function = |&id: &SymbolId| symbols.entries[id].variable().is_none();
+                let calls =
+                    body.needs.calls_indirectly || body.needs.symbols.iter().any(is_function);
+                info.may_use_stack |= body.needs.allocates || calls && !is_kernel;
                 info.prints |= symbol.name == runtime_area::PRINT_ROUTINE;
                 false
             }

@@ -1,5 +1,6 @@
 //! Checks the units of a module, links them, and lays out their variables.
 
+mod families;
 mod initializer;
 mod kernels;
 mod linker;
@@ -35,7 +36,9 @@ pub fn check(units: &[&str]) -> Result<ModuleIndex, Error> {
         symbols.kernels.push(*id);
     }
     let kernels = kernels.into_iter().map(|(_, info)| info).collect();
-    Ok(ModuleIndex { kernels, variables, segments, symbols })
+    let mut index = ModuleIndex { kernels, variables, segments, symbols };
+    families::find(units, &mut index);
+    Ok(index)
 }
 
 fn find_address_taken(linker: &mut Linker) {

@@ -51,6 +51,8 @@ pub enum Callee {
     Function(SymbolId),
     /// A function that takes the address of one of these before their arguments, and calls it.
     AnyOf(Vec<SymbolId>),
+    /// A kernel that runs the one of these whose number is among its hidden parameters.
+    Family(Vec<(u64, SymbolId)>),
 }
 
 /// The module around a function.

@@ -36,7 +36,7 @@ pub(crate) use survey::Survey;
 
 use crate::error::{Refusal, Result};
 use crate::hidden::HiddenParameters;
-use crate::index::ModuleIndex;
+use crate::index::{KernelInfo, ModuleIndex};
 use crate::ir::{Function, Program};
 use crate::ptx_type::PtxType;
 use crate::symbols::{SharedLayout, Source, SymbolId, SymbolTable, UnitFacts};
@@ -52,18 +52,51 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
     let (info, &symbol) = kernels
         .find(|(info, _)| info.name == kernel)
         .ok_or_else(|| Error::NoSuchKernel(kernel.to_owned()))?;
+    lower_from(units, symbols, (info, symbol), kernel.to_owned(), Callee::Function(symbol))
+}
+
+/// The same for all the kernels whose [`family`](KernelInfo::family) is `first`, as one program.
+pub fn lower_family(units: &[&str], index: &ModuleIndex, first: usize) -> Result<Program, Error> {
+    let (symbols, info) = (&index.symbols, &index.kernels[first]);
+    let members = (0..).zip(symbols.kernels.iter().copied());
+    let members =
+        members.filter(|&(number, _)| index.kernels[number as usize].family == Some(first));
+    let name = format!("{} (or one compiled with it)", info.name);
+    lower_from(
+        units,
+        symbols,
+        (info, symbols.kernels[first]),
+        name,
+        Callee::Family(members.collect()),
+    )
+}
+
+/// Whether the function's own instructions can be translated.
+pub(crate) fn is_supported(units: &[&str], symbols: &SymbolTable, function: SymbolId) -> bool {
+    lower_function(units, symbols, function, &mut Placement::default()).is_ok()
+}
+
+/// Parameters and shared memory are laid out as for the given kernel.
+fn lower_from(
+    units: &[&str],
+    symbols: &SymbolTable,
+    (info, symbol): (&KernelInfo, SymbolId),
+    name: String,
+    entry: Callee,
+) -> Result<Program, Error> {
     let mut placement = Placement {
-        kernel: kernel.to_owned(),
+        kernel: name,
         shared: SharedLayout::of(symbols, &symbols.reach(symbol)),
         hidden_parameters: HiddenParameters::offset(info.parameter_bytes),
         ..Placement::default()
     };
-    let entry = placement.function_id(Callee::Function(symbol));
+    let entry = placement.function_id(entry);
     let mut functions = PrimaryMap::new();
     while let Some(next) = placement.functions.get(functions.next_key()).cloned() {
         functions.push(match next {
             Callee::Function(symbol) => lower_function(units, symbols, symbol, &mut placement)?,
             Callee::AnyOf(targets) => dispatcher::build(&targets, symbols, &mut placement)?,
+            Callee::Family(members) => dispatcher::family(&members, &mut placement),
         });
     }
     let hidden_end = placement.hidden_parameters + HiddenParameters::BYTES;
@@ -73,6 +106,7 @@ pub fn lower(units: &[&str], index: &ModuleIndex, kernel: &str) -> Result<Progra
         parameter_bytes: if info.has_hidden_parameters { hidden_end } else { info.parameter_bytes },
         shared_bytes: placement.shared_bytes(),
         dynamic_shared_align: placement.shared.dynamic_align,
+        stack_limit: Program::DEFAULT_STACK_LIMIT,
     };
     if placement.books_slots {
         residency::wrap(&mut program, &placement);

@@ -50,6 +50,7 @@ impl Survey {
         }
         self.operands(cx, &instruction.operands, &mut form)?;
 
+        self.needs.allocates |= instruction.mnemonic.starts_with("alloca");
         if instruction.mnemonic.starts_with("call") {
             let is_register =
                 |it: &Operand| matches!(it, Operand::Name(name) if cx.register(name).is_ok());

@@ -78,6 +78,7 @@ pub struct Needs {
     /// The symbols that its instructions name, in ascending order.
     pub symbols: Vec<SymbolId>,
     pub calls_indirectly: bool,
+    pub allocates: bool,
     pub hidden_parameters: bool,
     pub local_bytes: u32,
     pub may_cooperate: bool,

@@ -58,6 +58,7 @@ impl Device for Interpreter {
                 multiprocessors: 1,
                 warp_slots: 32,
                 resident_blocks: 1,
+                kernel: 0,
             };
             hidden.append(kernel.parameter_bytes, &mut parameters);
         }

@@ -1,5 +1,7 @@
 //! Runs the file tests and a few hundred random kernels on the interpreter and on each back end.
 
+mod long;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -67,6 +69,12 @@ fn files() -> Vec<PathBuf> {
     files
 }
 
+fn long_kernel_agrees(run: Run, text: &str) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    run.arg("files").arg(file.path()).finish().assert_success().assert_silent();
+}
+
 fn a_wrong_expectation_fails() {
     let folder = tempfile::tempdir().unwrap();
     let (file, text) = (folder.path().join("wrong.ptx"), include_str!("../files/recursion.ptx"));
@@ -100,6 +108,12 @@ fn main() {
     }));
     for &Device { name, run, seeds: [first, end] } in DEVICES {
         trials.push(trial(format!("files::{name}"), move || run().arg("files").args(files())));
+        for (kernel, text) in long::all() {
+            trials.push(Trial::test(format!("long::{name}::{kernel}"), move || {
+                long_kernel_agrees(run(), &text);
+                Ok(())
+            }));
+        }
         for start in (first..end).step_by(SEEDS_PER_TRIAL) {
             let seeds = format!("{start}..{}", end.min(start + SEEDS_PER_TRIAL as u64));
             trials.push(trial(format!("random::{name}::{seeds}"), move || {

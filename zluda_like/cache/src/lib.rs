@@ -17,7 +17,7 @@ use ptx_frontend::container::{ContainerError, Ptx};
 
 pub use key::Key;
 pub use lookups::{Lookups, lookups};
-pub use module::Module;
+pub use module::{Job, Module};
 pub use store::{Store, Usage};
 
 /// How many modules stay after their last user has gone, in case they are loaded again.

@@ -28,6 +28,19 @@ pub struct Module {
     store: Arc<Store>,
 }
 
+/// A kernel to compile, with what its code depends on beside the device and the block.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Job {
+    pub kernel: usize,
+    pub stack_limit: u32,
+}
+
+impl From<usize> for Job {
+    fn from(kernel: usize) -> Job {
+        Job { kernel, stack_limit: Program::DEFAULT_STACK_LIMIT }
+    }
+}
+
 /// The module's PTX, which is unpacked only if something is missing from the store.
 struct Source {
     images: Vec<Vec<u8>>,
@@ -83,9 +96,17 @@ impl Module {
         Ok(ptx_frontend::lower(&self.units()?, &self.index, &self.index.kernels[kernel].name)?)
     }
 
-    /// What [`Device::compile`] gives for the kernel.
-    pub fn binary(&self, kernel: usize, device: &dyn Device, shape: BlockShape) -> Result<Vec<u8>> {
-        self.binary_under(self.key(KERNEL, kernel, device, shape), kernel, device, shape)
+    /// The number under which a kernel's code is kept: its own, or its family's.
+    fn owner(&self, kernel: usize) -> usize {
+        self.index.kernels[kernel].family.unwrap_or(kernel)
+    }
+
+    fn program(&self, Job { kernel, stack_limit }: Job) -> Result<Program> {
+        let program = match self.index.kernels[kernel].family {
+            Some(first) => ptx_frontend::lower_family(&self.units()?, &self.index, first)?,
+            None => self.lower(kernel)?,
+        };
+        Ok(Program { stack_limit, ..program })
     }
 
     /// Stores the kernel ahead of its first launch. A general shape then serves each launch whose
@@ -97,43 +118,44 @@ impl Module {
         shape: BlockShape,
     ) -> Result<bool> {
         let kind = if shape.threads().is_some() { KERNEL } else { STAND_IN };
-        let key = self.key(kind, kernel, device, shape);
-        self.binary_under(key, kernel, device, shape).map(|_| self.store.contains(key))
+        let key = self.key(kind, kernel.into(), device, shape);
+        self.binary_under(key, kernel.into(), device, shape).map(|_| self.store.contains(key))
     }
 
     /// What [`Self::precompile`] left for a shape, unless the store has better.
-    fn stand_in(&self, kernel: usize, device: &dyn Device, shape: BlockShape) -> Option<Vec<u8>> {
+    fn stand_in(&self, job: Job, device: &dyn Device, shape: BlockShape) -> Option<Vec<u8>> {
         let general = match shape {
             BlockShape::Exact([_, 1, 1]) | BlockShape::Linear => BlockShape::Linear,
             BlockShape::Exact(_) | BlockShape::Any => BlockShape::Any,
         };
-        let key = self.key(STAND_IN, kernel, device, general);
-        let has_better = || self.store.contains(self.key(KERNEL, kernel, device, shape));
+        let key = self.key(STAND_IN, job, device, general);
+        let has_better = || self.store.contains(self.key(KERNEL, job, device, shape));
         let binary = (self.store.contains(key) && !has_better()).then(|| self.store.get(key))??;
-        let name = &self.index.kernels[kernel].name;
+        let name = &self.index.kernels[job.kernel].name;
         tracing::info!("found kernel {name:?} for {general:?} in the cache");
         Some(binary)
     }
 
-    fn key(&self, kind: &str, kernel: usize, device: &dyn Device, shape: BlockShape) -> Key {
-        let (name, shape) = (&self.index.kernels[kernel].name, format!("{shape:?}"));
-        let details = [name, device.code_identity(), &shape].map(str::as_bytes);
+    fn key(&self, kind: &str, job: Job, device: &dyn Device, shape: BlockShape) -> Key {
+        let name = &self.index.kernels[self.owner(job.kernel)].name;
+        let options = format!("{shape:?}, {} bytes of stack", job.stack_limit);
+        let details = [name, device.code_identity(), &options].map(str::as_bytes);
         Key::new(kind, details.into_iter().chain([&self.key.as_bytes()[..]]))
     }
 
     fn binary_under(
         &self,
         key: Key,
-        kernel: usize,
+        job: Job,
         device: &dyn Device,
         shape: BlockShape,
     ) -> Result<Vec<u8>> {
-        let name = &self.index.kernels[kernel].name;
+        let name = &self.index.kernels[job.kernel].name;
         let mut was_cached = true;
         let binary = self.store.get_or_create(key, || {
             was_cached = false;
             tracing::info!("compiling kernel {name:?} for {shape:?}");
-            in_isolation(|| Ok(device.compile(&self.lower(kernel)?, shape)?))
+            in_isolation(|| Ok(device.compile(&self.program(job)?, shape)?))
         })?;
         if was_cached {
             tracing::info!("found kernel {name:?} for {shape:?} in the cache");
@@ -144,23 +166,25 @@ impl Module {
     /// The kernel, ready for a launch with blocks of this size. After the first call it is quick.
     pub fn kernel(
         &self,
-        kernel: usize,
+        job: impl Into<Job>,
         device: &Arc<dyn Device>,
         block: [u32; 3],
     ) -> Result<Arc<dyn LoadedKernel>> {
-        self.variants[kernel].get(device, block, |shape| self.load(kernel, &**device, shape))
+        let job = job.into();
+        let load = |shape| self.load(job, &**device, shape);
+        self.variants[self.owner(job.kernel)].get(device, job.stack_limit, block, load)
     }
 
     /// The kernel for one shape. The caller keeps it.
     pub fn load(
         &self,
-        kernel: usize,
+        job: Job,
         device: &dyn Device,
         shape: BlockShape,
     ) -> Result<Arc<dyn LoadedKernel>> {
-        let binary = match self.stand_in(kernel, device, shape) {
+        let binary = match self.stand_in(job, device, shape) {
             Some(binary) => binary,
-            None => self.binary(kernel, device, shape)?,
+            None => self.binary_under(self.key(KERNEL, job, device, shape), job, device, shape)?,
         };
         // SAFETY: the store's key and checksum vouch that this device's compiler made it.
         Ok(unsafe { device.load(&binary) }?)
@@ -168,12 +192,12 @@ impl Module {
 
     /// Whether [`Self::kernel`] has given code for any block.
     pub fn has_code(&self, kernel: usize, device: &Arc<dyn Device>) -> bool {
-        self.variants[kernel].has_code(device)
+        self.variants[self.owner(kernel)].has_code(device)
     }
 
     /// Whether the store has the kernel for exactly this block.
     pub fn is_stored(&self, kernel: usize, device: &dyn Device, block: [u32; 3]) -> bool {
-        self.store.contains(self.key(KERNEL, kernel, device, BlockShape::Exact(block)))
+        self.store.contains(self.key(KERNEL, kernel.into(), device, BlockShape::Exact(block)))
     }
 }
 

@@ -1,5 +1,5 @@
-//! The compiled forms of one kernel: for each device, one for each of the first few block shapes,
-//! and general ones for the rest.
+//! The compiled forms of one kernel: for each device and stack limit, one for each of the first few
+//! block shapes, and general ones for the rest.
 
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ pub struct Variants(RwLock<Vec<Variant>>);
 
 struct Variant {
     device: Arc<dyn Device>,
+    stack_limit: u32,
     shape: BlockShape,
     code: Code,
 }
@@ -30,11 +31,13 @@ impl Variants {
     pub fn get(
         &self,
         device: &Arc<dyn Device>,
+        stack_limit: u32,
         block: [u32; 3],
         make: impl FnOnce(BlockShape) -> Result<Arc<dyn LoadedKernel>>,
     ) -> Result<Arc<dyn LoadedKernel>> {
-        let (shape, found) = choose(&self.0.read(), device, block);
-        let (shape, code) = found.map_or_else(|| self.add(device, block), |code| (shape, code));
+        let (shape, found) = choose(&self.0.read(), device, stack_limit, block);
+        let (shape, code) =
+            found.map_or_else(|| self.add(device, stack_limit, block), |code| (shape, code));
         let attempt = || match make(shape) {
             Err(error) if may_pass(&error) => Err(error),
             outcome => Ok(outcome),
@@ -47,12 +50,22 @@ impl Variants {
         self.0.read().iter().any(|variant| Arc::ptr_eq(&variant.device, device) && is_made(variant))
     }
 
-    fn add(&self, device: &Arc<dyn Device>, block: [u32; 3]) -> (BlockShape, Code) {
+    fn add(
+        &self,
+        device: &Arc<dyn Device>,
+        stack_limit: u32,
+        block: [u32; 3],
+    ) -> (BlockShape, Code) {
         let mut variants = self.0.write();
-        let (shape, found) = choose(&variants, device, block);
+        let (shape, found) = choose(&variants, device, stack_limit, block);
         let code = found.unwrap_or_else(|| {
             let code = Code::default();
-            variants.push(Variant { device: device.clone(), shape, code: code.clone() });
+            variants.push(Variant {
+                device: device.clone(),
+                stack_limit,
+                shape,
+                code: code.clone(),
+            });
             code
         });
         (shape, code)
@@ -62,9 +75,11 @@ impl Variants {
 fn choose(
     variants: &[Variant],
     device: &Arc<dyn Device>,
+    stack_limit: u32,
     block: [u32; 3],
 ) -> (BlockShape, Option<Code>) {
-    let own = || variants.iter().filter(|variant| Arc::ptr_eq(&variant.device, device));
+    let is_own = |it: &&Variant| Arc::ptr_eq(&it.device, device) && it.stack_limit == stack_limit;
+    let own = || variants.iter().filter(is_own);
     let find = |shape| own().find(|variant| variant.shape == shape);
     let exact = BlockShape::Exact(block);
     let may_add_exact = || device.info().prefers_exact_shapes && own().count() < EXACT_SHAPES;

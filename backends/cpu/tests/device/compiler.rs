@@ -20,7 +20,14 @@ const ANSWER: &str = "head -c $(wc -c <request) >received; cat reply; exec cat >
 fn program() -> Program {
     let functions = FromIterator::from_iter([Function::new("scale", &[], &[])]);
     let entry = ptx_frontend::ir::FunctionId::from_u32(0);
-    Program { functions, entry, parameter_bytes: 0, shared_bytes: 0, dynamic_shared_align: 1 }
+    Program {
+        functions,
+        entry,
+        parameter_bytes: 0,
+        shared_bytes: 0,
+        dynamic_shared_align: 1,
+        stack_limit: 0,
+    }
 }
 
 struct Bench {

@@ -43,6 +43,9 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
         apply("structure", k, |k| restore_form(&mut k.function));
     }
     apply("states", k, |k| states::hide(&mut k.function, &mut arguments));
+    if k.is_general {
+        apply("headers", k, |k| states::hide_header_conditions(&mut k.function, &mut arguments));
+    }
     apply("arguments", k, |k| arguments.pass_launch_facts(k));
 
     let mut arguments = arguments.into_list();

@@ -3,8 +3,9 @@
 //! One that knows which states there are reshapes the loop in which the lanes meet, and Intel's CPU
 //! runtime then no longer runs them together.
 
+use anywarp_analysis::Loops;
 use anywarp_ir::edit::{self, Values};
-use anywarp_ir::{Comparison, Function, Op, Type, Value};
+use anywarp_ir::{Builder, Cfg, Comparison, Dominators, Function, Op, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::smallvec;
 
@@ -32,6 +33,21 @@ pub fn hide(function: &mut Function, arguments: &mut Arguments) {
         }
         _ => None,
     });
+}
+
+/// An optimiser that sees where a loop's header will branch leads jumps past it, and so gives the
+/// loop a second entry.
+pub fn hide_header_conditions(function: &mut Function, arguments: &mut Arguments) {
+    let cfg = Cfg::new(function);
+    for header in Loops::new(&cfg, &Dominators::new(&cfg)).headers {
+        if let Terminator::Branch(condition, [a, b]) = function.blocks[header].terminator.clone() {
+            let mut builder = Builder::new(function, header);
+            let zero = arguments.get(&mut builder, Argument::Zero);
+            let never = builder.ne(zero, 0);
+            let hidden = builder.xor(condition, never);
+            builder.branch(hidden, a, b);
+        }
+    }
 }
 
 /// All but those that only choose among constants.

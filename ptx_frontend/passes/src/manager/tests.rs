@@ -37,7 +37,7 @@ fn each_pass_gives_what_its_files_expect() {
             ("expand", |k, _| simplified(k, |f| expand::run(f, Features::FAST_ROOT))),
             ("barriers", |k, _| _ = optimise("barriers", k, barriers::run)),
             ("general", |k, _| _ = optimise("general", k, general::run)),
-            ("frame", |k, _| _ = try_optimise("frame", k, frame::run).unwrap()),
+            ("frame", |k, _| _ = try_optimise("frame", k, |k| frame::run(k, 1024)).unwrap()),
             ("shared_memory", |k, program| {
                 shared_memory::place_dynamic_part(k, program.dynamic_shared_align);
             }),

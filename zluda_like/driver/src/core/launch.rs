@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use anywarp_cache::Job;
 use anywarp_device::{Command, Launch, LoadedKernel};
-use cuda_driver_sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR;
+use cuda_driver_sys::{CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, CU_LIMIT_STACK_SIZE};
 use ptx_frontend::hidden::HiddenParameters;
 use ptx_frontend::ir::{Segment, WARP_SIZE};
 
@@ -55,7 +56,12 @@ impl KernelLaunch {
     /// Compiles the kernel, if this is its first use with such blocks.
     pub fn code(&self) -> Result<Arc<dyn LoadedKernel>> {
         let kernel = &self.function.kernel;
-        kernel.library.code(self.function.gpu(), kernel.number, self.shape.block)
+        let mut job = Job::from(kernel.number);
+        if kernel.info().may_use_stack {
+            let limit = self.function.module.context.limit(CU_LIMIT_STACK_SIZE);
+            job.stack_limit = job.stack_limit.max(limit as u32);
+        }
+        kernel.library.code(self.function.gpu(), job, self.shape.block)
     }
 
     fn hidden_parameters(&self, stream: &Stream) -> Result<HiddenParameters> {
@@ -71,6 +77,7 @@ impl KernelLaunch {
             multiprocessors: gpu.info().multiprocessors,
             warp_slots: threads / WARP_SIZE,
             resident_blocks: resident.max(1),
+            kernel: self.function.kernel.number as u32,
         })
     }
 

@@ -143,8 +143,13 @@ impl Library {
     }
 
     /// A kernel's code for a device and a block, compiled if this is its first use.
-    pub fn code(&self, gpu: &Gpu, number: usize, block: [u32; 3]) -> Result<Arc<dyn LoadedKernel>> {
-        Ok(self.code.code(gpu, number, block).map_err(Refusal::from)?)
+    pub fn code(
+        &self,
+        gpu: &Gpu,
+        job: impl Into<anywarp_cache::Job>,
+        block: [u32; 3],
+    ) -> Result<Arc<dyn LoadedKernel>> {
+        Ok(self.code.code(gpu, job.into(), block).map_err(Refusal::from)?)
     }
 
     /// Compiles a kernel, so that no launch has to.

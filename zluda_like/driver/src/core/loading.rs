@@ -8,7 +8,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use anywarp_cache::Module;
+use anywarp_cache::{Job, Module};
 use anywarp_device::LoadedKernel;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -53,7 +53,7 @@ impl Loader {
         }
         let slots =
             self.loaded[kernel].get_or_init(|| gpus().iter().map(|_| OnceCell::new()).collect());
-        let load = |shape| self.module.load(kernel, &*gpu.device, shape);
+        let load = |shape| self.module.load(kernel.into(), &*gpu.device, shape);
         let general = || {
             let any = load(BlockShape::Any)?;
             let linear = if is_refined(gpu) { load(BlockShape::Linear)? } else { any.clone() };
@@ -89,10 +89,12 @@ impl Loader {
         self.loaded[kernel].get()?[gpu.ordinal as usize].get()
     }
 
-    /// The code for a launch, which is compiled now unless the kernel was loaded.
-    pub fn code(&self, gpu: &Gpu, kernel: usize, block: [u32; 3]) -> Result<Code> {
-        let own = || self.module.kernel(kernel, &gpu.device, block);
-        let Some(general) = self.general(gpu, kernel) else { return own() };
+    /// The code for a launch, which is compiled now unless the kernel was loaded. What was
+    /// loaded has the stack of a new context.
+    pub fn code(&self, gpu: &Gpu, job: Job, block: [u32; 3]) -> Result<Code> {
+        let (kernel, own) = (job.kernel, || self.module.kernel(job, &gpu.device, block));
+        let general = self.general(gpu, kernel).filter(|_| job == kernel.into());
+        let Some(general) = general else { return own() };
         let mut stages = general.stages.lock();
         let stage = match stages.get(&block) {
             None if self.module.is_stored(kernel, &*gpu.device, block) => Stage::HasOwnCode,
