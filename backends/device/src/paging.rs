@@ -9,6 +9,11 @@ pub trait Pager {
     /// Addresses with nothing behind them, at `hint` if that is not zero and they are free.
     fn reserve(&self, bytes: u64, hint: Address) -> Result<Address>;
 
+    /// The most addresses to reserve before they are needed.
+    fn ample_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
     /// # Safety
     /// It is a whole reservation, and nothing is mapped in it.
     unsafe fn unreserve(&self, start: Address, bytes: u64) -> Result<()>;

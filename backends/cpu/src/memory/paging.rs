@@ -8,8 +8,8 @@ use std::ops::Range;
 use anywarp_device::{Address, Error, Pager, Pages, Result};
 use parking_lot::Mutex;
 
-use super::Region;
 use super::live::{self, LiveRegion};
+use super::{Region, arena_bytes};
 
 const ALIGN: usize = 2 << 20;
 /// A pool gives its memory back at each wait, and fresh pages cost more than most kernels. So this
@@ -52,6 +52,11 @@ impl Pager for PoolPager {
         let start = region.start().next_multiple_of(ALIGN) as Address;
         RESERVED.lock().insert(start, LiveRegion::new(region));
         Ok(start)
+    }
+
+    /// Under `ulimit -v`, addresses are as scarce as memory.
+    fn ample_bytes(&self) -> u64 {
+        arena_bytes() as u64 / 32
     }
 
     unsafe fn unreserve(&self, start: Address, bytes: u64) -> Result<()> {

@@ -185,7 +185,7 @@ pub fn with_room<T>(gpu: &Gpu, allocate: impl Fn() -> Result<T>) -> Result<T> {
     match allocate() {
         Err(OUT_OF_MEMORY) => {
             let pools = Pool::all().into_iter().filter(|pool| pool.gpu.ordinal == gpu.ordinal);
-            pools.for_each(|pool| pool.trim_to(0));
+            pools.for_each(|pool| pool.state.lock().store.release());
             trim_destroyed();
             gpu.graph_memory.lock().trim();
             allocate()

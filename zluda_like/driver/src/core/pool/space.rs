@@ -53,7 +53,8 @@ impl Space {
     }
 
     fn extend(&mut self, bytes: u64) -> Result<Address> {
-        let ample = self.next_span_bytes.max(HEADROOM * bytes).min(self.gpu.info().memory_bytes);
+        let most = self.gpu.info().memory_bytes.min(self.gpu.device.pool_pager().ample_bytes());
+        let ample = self.next_span_bytes.max(HEADROOM * bytes).min(most).max(bytes);
         let span = Span::new(self.gpu, ample).or_else(|_| Span::new(self.gpu, bytes))?;
         let start = span.addresses.start;
         self.next_span_bytes = HEADROOM * ample;
@@ -71,12 +72,24 @@ impl Space {
 
     /// Takes a range from [`Space::find`]. The bare slots that it lies in get memory at that point.
     pub fn take(&mut self, range: Range<Address>, backed: Point) {
-        let is_bare = |slot: &Slot| self.vacant.is_bare(slot.start);
+        let is_bare = |slot: &Slot| self.vacant.is_bare(slot.addresses());
         for slot in self.slots(range.clone()).filter(is_bare).collect::<Vec<_>>() {
             self.vacant.remove(slot.addresses());
             self.vacant.insert(slot.addresses(), backed);
         }
         self.vacant.remove(range);
+    }
+
+    /// Gives back the spans that have no memory behind them.
+    pub fn shed(&mut self) {
+        self.spans.retain(|start, span| {
+            let is_bare = self.vacant.is_bare(span.addresses.clone());
+            if is_bare {
+                self.vacant.remove(span.addresses.clone());
+                self.vacant.seams.remove(start);
+            }
+            !is_bare
+        });
     }
 
     pub fn spans(&self) -> impl Iterator<Item = &Arc<Span>> {

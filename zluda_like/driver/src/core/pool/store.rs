@@ -195,6 +195,12 @@ impl Store {
         });
     }
 
+    /// Gives back all unused memory, and the addresses that it can.
+    pub fn release(&mut self) {
+        self.trim_to(0);
+        self.space.shed();
+    }
+
     /// Gives unused memory back to the device, while that leaves at least this much reserved.
     pub fn trim_to(&mut self, bytes: u64) {
         self.settle();

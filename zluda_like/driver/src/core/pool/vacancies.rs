@@ -66,8 +66,10 @@ impl Vacancies {
         }
     }
 
-    pub fn is_bare(&self, address: Address) -> bool {
-        self.meeting(address..address + 1).any(|(_, since)| since == Point::BARE)
+    pub fn is_bare(&self, Range { start, end }: Range<Address>) -> bool {
+        let highest = self.meeting(start..end).next();
+        highest
+            .is_some_and(|(it, since)| since == Point::BARE && it.start <= start && end <= it.end)
     }
 
     /// Makes idle all that a lane has freed up to a point.
