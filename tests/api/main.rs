@@ -4,6 +4,9 @@ mod coverage;
 mod refusals;
 mod suite;
 
+use std::collections::BTreeSet;
+
+use anywarp_tests::known_differences;
 use libtest_mimic::{Arguments, Trial};
 
 use crate::suite::Area;
@@ -24,7 +27,18 @@ fn main() {
     for (name, test) in coverage::TESTS.into_iter().chain(refusals::TESTS) {
         add(name.into(), Box::new(test));
     }
+    add("blank_calls_differ_as_listed".into(), Box::new(blank_calls_differ_as_listed));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// The program only reports on the calls at which NVIDIA's driver crashes.
+fn blank_calls_differ_as_listed() {
+    const KIND: &str = "blank call ";
+    let report = &Area::named("blank_calls").on_the_cpu().stdout;
+    assert!(!report.contains("crashes: "), "{report}");
+    let survived = report.lines().filter_map(|line| line.strip_prefix("  survives: "));
+    let listed = known_differences(KIND).map(|name| &name[KIND.len()..]);
+    assert_eq!(BTreeSet::from_iter(survived), BTreeSet::from_iter(listed));
 }
 
 fn passes_on_the_cpu(area: &Area) {

@@ -1,13 +1,11 @@
 // Calls each function with null handles and pointers, in each state that a thread can be in.
 // blank_calls.txt has NVIDIA's answers.
+#include <string>
+
 #include "../support/any_function.h"
 #include "../support/fixtures.h"
 
 enum State { BEFORE_INIT, NO_CONTEXT, READY, CONTEXT_RESET, AFTER_A_FAULT, IN_HOST_FUNCTION, STATES };
-
-constexpr CUresult CODE_OF_STATE[] = {
-    CUDA_ERROR_NOT_INITIALIZED,      CUDA_ERROR_INVALID_CONTEXT, CUDA_SUCCESS,
-    CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_LAUNCH_FAILED,   CUDA_ERROR_NOT_PERMITTED};
 
 // Takes `symbol(0,4,&)`.
 static CUresult make_call(const char* text) {
@@ -24,18 +22,23 @@ static CUresult make_call(const char* text) {
 static void check_all(State state) {
     FILE* table = fopen("blank_calls.txt", "r");
     char line[200];
+    std::vector<std::string> crashing;
     for (int number = 1; fgets(line, sizeof line, table); number++) {
         if (line[0] == '#') continue;
         const char *call = strtok(line, " "), *codes[STATES];
         for (const char*& code : codes) code = strtok(nullptr, " ");
-        if (codes[state][0] == '-') continue;
+        if (codes[state][0] == '-') {
+            crashing.push_back(call);
+            continue;
+        }
         // A query must not meet the work of the calls before it.
         if (state == READY) OK(cuStreamSynchronize(nullptr));
-        CUresult wanted = CUresult(atoi(codes[state])), got = make_call(call);
-        // Such a call is wrong twice over, and some functions name their argument first.
-        bool blames_argument = wanted != CUDA_SUCCESS && wanted == atoi(codes[READY]);
-        if (state != READY && blames_argument && got == CODE_OF_STATE[state]) continue;
-        runner::expect("blank_calls.txt", number, call, wanted, got);
+        runner::expect("blank_calls.txt", number, call, CUresult(atoi(codes[state])), make_call(call));
+    }
+    // These come last, as a crash may leave the driver in any state.
+    for (const std::string& call : crashing) {
+        if (make_call(call.c_str()) != runner::CRASHED) printf("  survives: %s\n", call.c_str());
+        else printf("  crashes: %s\n", call.c_str());
     }
 }
 
@@ -59,4 +62,19 @@ TEST(after_a_fault) {
 TEST(in_a_host_function) {
     OK(cuLaunchHostFunc(nullptr, [](void*) { check_all(IN_HOST_FUNCTION); }, nullptr));
     OK(cuCtxSynchronize());
+}
+
+TEST(a_library_of_no_valid_code_fails_where_it_is_used) {
+    const char* malformed = ".version 8.0\n.target sm_70\n.address_size 64\n.entry k() { bogus; }";
+    for (const char* image : {"", "some text", malformed}) {
+        CUresult code = image == malformed ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
+        std::string padded = image + std::string(4096, 0);
+        CUlibrary library = GET(CUlibrary, cuLibraryLoadData(&out, padded.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+        CUkernel kernel;
+        CUmodule module;
+        RETURNS(code, cuLibraryGetKernel(&kernel, library, "k"));
+        EQUAL(GET(unsigned, cuLibraryGetKernelCount(&out, library)), 0);
+        RETURNS(code, cuLibraryGetModule(&module, library));
+        OK(cuLibraryUnload(library));
+    }
 }

@@ -7,8 +7,17 @@ use ptx_frontend::ir::Segment;
 use super::jit::JitReport;
 use super::module::give_variable;
 use super::prelude::*;
+use crate::core::handles::object;
 use crate::core::{Library, Module};
 use crate::edge::image;
+
+/// A library whose image is not valid code. It loads, has no kernels, and fails where it is used.
+pub struct BadLibrary {
+    handle: CUlibrary,
+    pub error: Error,
+}
+
+object!(BadLibrary, CUlibrary, INVALID_HANDLE);
 
 fn load(
     library: &Out<CUlibrary>,
@@ -18,7 +27,12 @@ fn load(
 ) -> Result {
     // We keep what we need of the image, and have no use for a table of host functions.
     valid(options.iter().all(|option| option.0 < CU_LIBRARY_NUM_OPTIONS.0))?;
-    library.set(report.run(|| Library::load(parts))?.handle)
+    library.set(match report.run(|| Library::load(parts)) {
+        Err(error @ (INVALID_IMAGE | INVALID_PTX)) => {
+            BadLibrary::register(|handle| BadLibrary { handle, error }).handle
+        }
+        loaded => loaded?.handle,
+    })
 }
 
 impl Api {
@@ -54,17 +68,21 @@ impl Api {
         load(&library, &image::parts_of_bytes(&image::read(path)?)?, &report, options.first(count)?)
     }
 
-    pub fn cuLibraryUnload(library: Arc<Library>) -> Result {
-        library.unload();
-        Ok(())
+    pub fn cuLibraryUnload(library: CUlibrary) -> Result {
+        BadLibrary::unregister(library)
+            .map(drop)
+            .or_else(|_| Library::get(library).map(|it| it.unload()))
     }
 
     pub fn cuLibraryGetKernel(kernel: Out<CUkernel>, library: Arc<Library>, name: &CStr) -> Result {
         kernel.set(library.kernel(library.kernel_number(name.to_bytes())?).handle)
     }
 
-    pub fn cuLibraryGetKernelCount(count: Out<u32>, library: Arc<Library>) -> Result {
-        count.set(library.index().kernels.len() as u32)
+    pub fn cuLibraryGetKernelCount(count: Out<u32>, library: CUlibrary) -> Result {
+        if BadLibrary::get(library).is_ok() {
+            return count.set(0);
+        }
+        count.set(Library::get(library)?.index().kernels.len() as u32)
     }
 
     pub fn cuLibraryEnumerateKernels(

@@ -35,6 +35,7 @@ mod texture_reference;
 mod virtual_memory;
 
 pub use launch::pack;
+pub use library::BadLibrary;
 pub use link::Linker;
 
 pub struct Api;

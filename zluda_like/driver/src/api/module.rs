@@ -72,7 +72,7 @@ impl Api {
     }
 
     pub fn cuModuleGetFunctionCount(count: Out<u32>, module: Arc<Module>) -> Result {
-        Api::cuLibraryGetKernelCount(count, module.library.clone())
+        count.set(module.library.index().kernels.len() as u32)
     }
 
     pub fn cuModuleEnumerateFunctions(

@@ -135,7 +135,9 @@ impl Function {
         if let Ok(function) = Function::get(handle) {
             return Ok(function);
         }
-        let context = context()?;
+        // A handle that is none is named before a context that is missing.
+        let context =
+            context().map_err(|it| Kernel::get(CUkernel(handle.0)).err().unwrap_or(it))?;
         if let Some(function) = context.kernel_functions.read().get(&handle.0) {
             return Ok(function.clone());
         }

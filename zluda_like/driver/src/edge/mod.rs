@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod exports;
 pub mod image;
+mod nulls;
 mod precedence;
 mod signals;
 
@@ -19,7 +20,7 @@ use crate::profile::Argument;
 /// Runs one call of the API.
 fn call(symbol: Symbol, arguments: &[&dyn Argument], body: &mut dyn FnMut() -> Result) -> CUresult {
     let entry = symbol.entry();
-    let code = guard(|| {
+    let mut attempt = || {
         if !process::is_initialized() {
             log::start();
             if !symbol.works_before_init() {
@@ -31,8 +32,9 @@ fn call(symbol: Symbol, arguments: &[&dyn Argument], body: &mut dyn FnMut() -> R
             return Err(NOT_PERMITTED);
         }
         thread::use_own_default_stream(entry.per_thread);
-        body().map_err(|found| precedence::first_fault(entry.name, arguments, found))
-    });
+        body()
+    };
+    let code = guard(|| attempt().or_else(|found| precedence::answer(entry, arguments, found)));
     tracing::trace!("{}({}) = {code:?}", entry.symbol.to_string_lossy(), {
         let pairs = entry.parameters.split_whitespace().zip(arguments);
         pairs.map(|(name, value)| format!("{name}={value:?}")).collect::<Vec<_>>().join(", ")
