@@ -139,9 +139,11 @@ pub(crate) enum LevelField {
     /// The height and the depth as `txq` gives them, and as `suq` does.
     TextureQuery = 32,
     SurfaceQuery = 40,
+    /// The bits that count in the fraction of a coordinate, from the top of a word.
+    FractionMask = 48,
 }
 
-pub(crate) const LEVEL_BYTES: u32 = 48;
+pub(crate) const LEVEL_BYTES: u32 = 64;
 
 impl Descriptor {
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -151,12 +153,21 @@ impl Descriptor {
                 [level.address, level.slice_pitch].map(|it| [it as u32, (it >> 32) as u32]);
             words.extend(address.into_iter().chain(slice_pitch).chain([level.row_pitch]));
             words.extend(level.size.into_iter().chain(self.shape.queries(level.size)));
+            words.extend([u32::MAX << (32 - self.fraction_bits(level)), 0, 0, 0]);
         }
         if self.srgb_channels() > 0 {
             words[Field::SrgbTable as usize] = 4 * words.len() as u32;
             words.extend((0..=u8::MAX).map(srgb_entry));
         }
         words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// Coordinates are finer in a large level. A lone plane can be larger still before they are.
+    fn fraction_bits(&self, level: &Level) -> u32 {
+        let is_lone = self.levels.len() == 1 && matches!(self.shape, Shape::Line | Shape::Plane);
+        let limits = [8192, if is_lone { 65536 } else { 16384 }];
+        let exceeded = limits.iter().filter(|&limit| level.size.iter().any(|size| size > limit));
+        21 + exceeded.count() as u32
     }
 
     /// Whether integers are read as floats.
@@ -234,7 +245,7 @@ impl Descriptor {
         };
         // The bias keeps a steeper blend midway between the levels.
         let blend_slope = if sampler.favours_one_level { steepest } else { 4 };
-        let bias = sampler.level_bias - (0.5 - 2.0 / blend_slope as f32);
+        let bias = sampler.level_bias.clamp(-15.0, 15.0) - (0.5 - 2.0 / blend_slope as f32);
         [
             (Field::Blends, (sampler.filters || sampler.blends_levels || anisotropy > 0).into()),
             (Field::Filters, sampler.filters.into()),
@@ -245,7 +256,7 @@ impl Descriptor {
             (Field::Anisotropy, anisotropy),
             (Field::LevelBias, (bias * 256.0) as i16 as u32),
             (Field::LowestLevel, lowest),
-            (Field::HighestLevel, highest),
+            (Field::HighestLevel, highest.max(lowest)),
             (Field::LastLevel, last_level),
         ]
     }

@@ -342,6 +342,9 @@ int main(int argc, char** argv) {
     add("weights.normalized", ONE).weights().linear().normalized().address(cudaAddressModeWrap);
     for (int width : {1000, 5000, 12000, 30000, 100000})
         add("weights.wide." + std::to_string(width), ONE).wide(width).weights().linear().normalized();
+    add("level.wide", TWO).wide(30001).linear().mipmapped(true);
+    add("level.negative", TWO).weights().mipmapped(true, 1.4f);
+    add("level.crossed", TWO).weights().mipmapped(true, 0, 2.2f, 0.7f);
     add("cube.seamless.point", CUBE).normalized().seamless();
     add("level.anisotropic.point", TWO).mipmapped(false).anisotropic(16);
     add("u8", TWO).of<unsigned char>();

@@ -2,12 +2,10 @@
 
 use super::image::{Image, Level};
 use crate::ir::{BinaryOp, Builder, Conversion, Operand, Type, UnaryOp, Value};
-use crate::texture::{AddressMode, Field};
+use crate::texture::{AddressMode, Field, LevelField};
 
-/// The bits of a coordinate's fraction that count. A texture has one fewer for each of
-/// `COARSER_UP_TO` that its size does not exceed.
+/// The most bits of a coordinate's fraction that count.
 const FRACTION_BITS: u32 = 23;
-const COARSER_UP_TO: [u32; 2] = [65536, 8192];
 
 /// A place in a texture.
 #[derive(Clone)]
@@ -40,7 +38,7 @@ pub fn clamp(b: &mut Builder, value: Value, low: impl Operand, high: Value) -> V
 }
 
 /// The whole part, and the fraction as a number of 2^-32ths.
-fn split(b: &mut Builder, x: Value, size: Value) -> (Value, Value) {
+fn split(b: &mut Builder, x: Value, level: Level) -> (Value, Value) {
     let unit = f64::from(1 << FRACTION_BITS);
     // Past this every number is even, and would not be once it had saturated.
     let (x, far) = (b.unary(UnaryOp::FFlush, x), f64::from(1 << 30));
@@ -52,13 +50,9 @@ fn split(b: &mut Builder, x: Value, size: Value) -> (Value, Value) {
     let fraction = b.fma(whole, -unit, scaled);
     let [whole, fraction] =
         [whole, fraction].map(|it| b.convert(Conversion::FloatToSigned, it, Type::B32));
-    let mut mask = b.constant(Type::B32, u64::MAX);
-    for limit in COARSER_UP_TO {
-        let (is_coarser, coarser) = (b.le_u(size, limit), b.shl(mask, 1));
-        mask = b.select(is_coarser, coarser, mask);
-    }
-    let fraction = b.and(fraction, mask);
-    (whole, b.shl(fraction, 32 - FRACTION_BITS))
+    let fraction = b.shl(fraction, 32 - FRACTION_BITS);
+    let mask = level.get_nth(b, LevelField::FractionMask, 0);
+    (whole, b.and(fraction, mask))
 }
 
 impl Point {
@@ -77,7 +71,7 @@ impl Point {
         let period = b.mul(size, copies);
         let period = b.select(repeats, period, 0);
 
-        let (whole, fraction) = split(b, self.coordinates[axis], size);
+        let (whole, fraction) = split(b, self.coordinates[axis], level);
         let far = b.constant(Type::B32, 16);
         let far = b.select(self.is_normalized, far, 1 << 30);
         let (near, copy) = (b.neg(far), b.and(whole, mode));

@@ -115,8 +115,7 @@ fn length(b: &mut Builder, vector: &[Value], factor: f64) -> Value {
 
 pub fn to_fixed_point(b: &mut Builder, level: Value) -> Value {
     let (scaled, far) = (b.fmul(level, 256.0), b.constant(Type::B32, 1 << 30));
-    let whole = b.unary(UnaryOp::FFloor, scaled);
-    let whole = b.convert(Conversion::FloatToSigned, whole, Type::B32);
+    let whole = b.convert(Conversion::FloatToSigned, scaled, Type::B32);
     clamp(b, whole, -1 << 30, far)
 }
 
