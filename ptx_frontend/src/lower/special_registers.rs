@@ -5,6 +5,9 @@ use super::{Context, Placement, Refusal, Result, residency};
 use crate::hidden::Field;
 use crate::ir::{Axis, Builder, Op, Special, Type, Value};
 
+/// What NVIDIA's driver adds to the shared memory of each block.
+const RESERVED_SHARED_BYTES: u32 = 1024;
+
 #[derive(Clone, Copy)]
 pub enum SpecialRegister {
     Constant(u64),
@@ -47,7 +50,10 @@ pub fn find(name: &str) -> Option<SpecialRegister> {
             cx.b.shr_u(now, 32)
         }),
         "dynamic_smem_size" => Computed(|cx| cx.b.special(Special::DynamicSharedBytes)),
-        "aggr_smem_size" => Computed(shared_bytes),
+        "aggr_smem_size" => Computed(|cx| {
+            let bytes = shared_bytes(cx);
+            cx.b.add(bytes, RESERVED_SHARED_BYTES)
+        }),
         "total_smem_size" => Computed(total_shared_bytes),
         // Cooperative groups find the grid's barrier through these two.
         "envreg1" => Hidden(Field::WORKSPACE_HIGH),
@@ -112,7 +118,9 @@ fn clock(cx: &mut Context) -> Value {
 
 fn shared_bytes(cx: &mut Context) -> Value {
     let dynamic = cx.b.special(Special::DynamicSharedBytes);
-    cx.b.add(dynamic, cx.placement.shared.bytes)
+    let layout = &cx.placement.shared;
+    let align = if layout.has_dynamic_part { layout.dynamic_align } else { 1 };
+    cx.b.add(dynamic, layout.bytes.next_multiple_of(align))
 }
 
 /// Shared memory is allotted in units of 128 bytes.

@@ -99,6 +99,7 @@ pub fn formal(declaration: &Declaration) -> Result<Formal> {
 pub struct SharedLayout {
     pub offsets: FxHashMap<SymbolId, u32>,
     pub bytes: u32,
+    pub has_dynamic_part: bool,
     pub dynamic_align: u32,
 }
 
@@ -115,6 +116,7 @@ impl SharedLayout {
                 shared.offsets.insert(id, offset);
                 shared.bytes = offset.saturating_add(bytes as u32);
             } else {
+                shared.has_dynamic_part = true;
                 shared.dynamic_align = shared.dynamic_align.max(align);
             }
         }
