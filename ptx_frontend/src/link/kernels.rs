@@ -1,5 +1,6 @@
 //! What the driver learns of a kernel: from its declaration, and from all that it reaches.
 
+use super::limits;
 use crate::error::Result;
 use crate::index::KernelInfo;
 use crate::ir::Segment;
@@ -7,9 +8,6 @@ use crate::symbols::SharedLayout;
 use crate::symbols::{Home, Signature, SymbolId, SymbolKind, SymbolTable};
 use crate::syntax::Function;
 use crate::{Error, runtime_area};
-
-/// Far more than any device has. Each device applies its own limit at the launch.
-const MAX_SHARED_BYTES: u32 = 1 << 24;
 
 pub fn declared(kernel: &Function, signature: &Signature, target: u32) -> Result<KernelInfo> {
     let (parameters, parameter_bytes) = signature.kernel_parameters()?;
@@ -35,12 +33,7 @@ pub fn add_reached(
 ) -> Result<(), Error> {
     let reached = symbols.reach(id);
     info.shared_bytes = SharedLayout::of(symbols, &reached).bytes;
-    if info.shared_bytes > MAX_SHARED_BYTES {
-        return Err(Error::Limit(format!(
-            "kernel {} is past the limit of 16 MiB of shared variables",
-            info.name
-        )));
-    }
+    limits::check_shared(id, info.shared_bytes, symbols)?;
     for symbol in reached.into_iter().map(|id| &symbols.entries[id]) {
         let is_missing = match &symbol.kind {
             SymbolKind::Function { body: Some(body), is_kernel, .. } => {

@@ -3,6 +3,7 @@
 mod families;
 mod initializer;
 mod kernels;
+mod limits;
 mod linker;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,9 @@ use linker::Linker;
 pub fn check(units: &[&str]) -> Result<ModuleIndex, Error> {
     let mut linker = Linker::default();
     for unit in units {
+        let earlier = linker.symbols.entries.len();
         linker.add_unit(unit)?;
+        limits::check_constants(linker.symbols.entries.values().as_slice()[earlier..].iter())?;
     }
     if runtime_area::ROUTINES.iter().any(|name| linker.public.contains_key(name)) {
         linker.add_unit(runtime_area::SUPPORT)?;
