@@ -152,7 +152,7 @@ impl Thread {
                 let mut spaces = Spaces { global, shared, local: &mut self.local, parameters };
                 return spaces.access(inst, access.space, ty, &args).map(Some);
             }
-            Op::Fence(_) | Op::Yield(_) => None,
+            Op::FusionLimit | Op::Fence(_) | Op::Yield(_) => None,
             Op::BlockBarrier
             | Op::NamedBarrier(_)
             | Op::WarpBarrier

@@ -2,7 +2,7 @@
 //! rules are those of NVIDIA's assembler:
 //!
 //! - a product goes into all the sums and differences that use it, unless anything else does;
-//! - those sums are in the product's own block;
+//! - those sums are in the product's own block, with no [`Op::FusionLimit`] before them;
 //! - a negation between the two is no obstacle;
 //! - both flush subnormals, or neither does;
 //! - of two products, the one with fewer uses is fused, or else the first operand.
@@ -20,7 +20,8 @@ struct Product {
     origin: Value,
     factors: [Value; 2],
     negated: bool,
-    block: Block,
+    /// Its block, and the number of limits before it.
+    place: (Block, u32),
     /// One comes from each of the two instructions that has `.ftz`.
     flushes: u32,
 }
@@ -28,6 +29,9 @@ struct Product {
 pub fn run(function: &mut Function) -> bool {
     let (products, needed) = find_products(function);
     edit::rewrite(function, |builder, inst| {
+        if inst.op == Op::FusionLimit {
+            return Some(smallvec![]);
+        }
         let Op::Binary(op @ (FAdd(Allowed) | FSub(Allowed))) = inst.op else { return None };
         let fusable =
             |side: usize| products[inst.args[side]].filter(|p| !needed.contains(p.origin));
@@ -52,7 +56,10 @@ fn find_products(function: &Function) -> (SecondaryMap<Value, Option<Product>>, 
     let (mut uses, mut rivals) = (SecondaryMap::<Value, u32>::new(), Vec::new());
     let placed = (function.blocks.iter())
         .flat_map(|(block, data)| data.insts.iter().map(move |inst| (block, inst)));
+    let mut limits = 0;
     for (block, inst) in placed {
+        limits += u32::from(inst.op == Op::FusionLimit);
+        let place = (block, limits);
         let mut used = inst.args.iter().filter_map(|&arg| products[arg]);
         let product = match inst.op {
             Op::Unary(UnaryOp::FNeg) => used.next().map(|p| Product { negated: !p.negated, ..p }),
@@ -63,7 +70,7 @@ fn find_products(function: &Function) -> (SecondaryMap<Value, Option<Product>>, 
                 let is_sum = matches!(op, Op::Binary(FAdd(Allowed) | FSub(Allowed)));
                 for product in used.clone() {
                     uses[product.origin] += 1;
-                    if !is_sum || product.flushes == 1 || product.block != block {
+                    if !is_sum || product.flushes == 1 || product.place != place {
                         needed.insert(product.origin);
                     }
                 }
@@ -75,7 +82,7 @@ fn find_products(function: &Function) -> (SecondaryMap<Value, Option<Product>>, 
                     origin: inst.results[0],
                     factors: [inst.args[0], inst.args[1]],
                     negated: false,
-                    block,
+                    place,
                     flushes: flushes.into(),
                 })
             }

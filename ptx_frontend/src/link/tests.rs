@@ -23,6 +23,11 @@ fn link(units: &[&str]) -> Result<ModuleIndex, Error> {
 fn malformed_statements_fail_the_load_with_their_place() {
     for (body, message) in [
         ("  frobnicate.b32 %r0, %r1;", "`frobnicate.b32`: there is no such instruction"),
+        ("  add.sideways.s32 %r0, %r1, %r2;", "`add.sideways.s32`: it has no modifier .sideways"),
+        ("  add.global.s32 %r0, %r1, %r2;", "`add.global.s32`: it has no modifier .global"),
+        ("  ld.rn.b32 %r0, [%d0];", "`ld.rn.b32`: it has no modifier .rn"),
+        ("  mov.b33 %r0, %r1;", "`mov.b33`: it has no modifier .b33"),
+        ("  prefetch.L3 [%d0];", "`prefetch.L3`: it has no modifier .L3"),
         ("  add.s32 %r0, %r1;", "`add.s32`: it needs more operands"),
         ("  add.s32 %r0, %r1, %r2, %r3;", "`add.s32`: it has too many operands"),
         ("  add.s32 %r0, %r1, %r4;", "`add.s32`: %r4 is not declared"),
@@ -67,7 +72,8 @@ fn unsupported_instructions_fail_only_the_kernels_that_reach_them() {
         ("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned ;", "sm_90a"),
         ("cp.async.bulk.prefetch.tensor.1d.L2.global [%d0, {%r0}];", "tensor maps"),
         ("multimem.st.b32 [%d0], %r0;", "multicast"),
-        ("add.sideways.s32 %r0, %r1, %r2;", ".sideways is not supported"),
+        ("cvt.rs.f16x2.f32 %r0, %r1, %r2, %r3;", "stochastic rounding"),
+        ("txq.filter_mode.b32 %r0, [%d0];", "only sizes"),
         ("tex.2d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%d0, %d1, {%r0, %r1}];", "separate samplers"),
     ] {
         let (line, opcode, reason) = refusal(&kernel(body));
@@ -78,7 +84,9 @@ fn unsupported_instructions_fail_only_the_kernels_that_reach_them() {
 
 #[test]
 fn what_is_unknown_in_newer_ptx_is_unsupported_and_not_malformed() {
-    for body in ["frobnicate.b32 %r0;", "mov.b32 %r0, %brand_new;"] {
+    for body in
+        ["frobnicate.b32 %r0;", "add.sideways.s32 %r0, %r1, %r2;", "mov.b32 %r0, %brand_new;"]
+    {
         assert_eq!(refusal(&kernel(body).replace("8.0", "12.0")).0, 6);
     }
 }

@@ -1,4 +1,6 @@
 // Modules, libraries, the linker and the compiler's logs.
+#include <string>
+
 #include "../support/fixtures.h"
 
 #define PTX_HEADER ".version 8.0\n.target sm_75\n.address_size 64\n"
@@ -64,6 +66,28 @@ TEST(bad_images_are_refused) {
     REFUSED(INVALID_IMAGE, cuModuleLoadData(&module, ""));
     REFUSED(INVALID_PTX, cuModuleLoadData(&module, MALFORMED));
     REFUSED(INVALID_PTX, cuModuleLoadData(&module, CALLER));
+}
+
+static CUresult load_ptx(std::string items, std::string body) {
+    CUmodule module;
+    std::string ptx = PTX_HEADER + items + ".entry k() { .reg .b32 r; " + body + " }";
+    return cuModuleLoadData(&module, ptx.c_str());
+}
+
+TEST(unknown_modifiers_fail_the_load) {
+    OK(load_ptx("", "add.sat.s32 r, 1, 2;"));
+    REFUSED(INVALID_PTX, load_ptx("", "add.sideways.s32 r, 1, 2;"));
+    REFUSED(INVALID_PTX, load_ptx("", "add.global.s32 r, 1, 2;"));
+    REFUSED(INVALID_PTX, load_ptx(".func unused() { membar.galaxy; }", ""));
+}
+
+TEST(too_many_static_variables_fail_the_load) {
+    OK(load_ptx(".const .b8 a[65536];", ""));
+    REFUSED(INVALID_PTX, load_ptx(".const .b8 a[65537];", ""));
+    REFUSED(INVALID_PTX, load_ptx(".const .b8 a[40000];", ".const .b8 b[40000];"));
+    OK(load_ptx(".shared .b8 unused[300000];", ".shared .b8 a[49153]; st.shared.u8 [a], 1;"));
+    REFUSED(INVALID_PTX, load_ptx(".shared .b8 a[232449];", "st.volatile.shared.u8 [a], 1;"));
+    REFUSED(INVALID_PTX, load_ptx("", ".shared .b8 unused[232449];"));
 }
 
 TEST(the_log_says_where_ptx_is_malformed) {

@@ -32,6 +32,8 @@ pub enum Op(t) {
     /// `(b32...) -> b32`: gives zero, of the right sign, where the result rounded to 24 bits is
     /// below the smallest normal. [`UnaryOp::FFlush`] would miss those that round up to it.
     Flushing(op: Flushing) => PURE, t.is(op.operands(), &[B32]), Features::FLUSHING;
+    /// `() -> ()`: no product before it is fused with a sum after it.
+    FusionLimit => PSEUDO, t.is(&[], &[]);
     /// One that some processors do in an instruction or two, and the others in many.
     Compound(op: Compound) => op.properties(), op.accepts(t), op.feature();
     /// `(T, T) -> b1`

@@ -2,7 +2,7 @@
 
 use anywarp_analysis::{Cfg, Dominators};
 use anywarp_ir::edit::{self, Aliases, Values};
-use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Terminator, Type, Value};
+use anywarp_ir::{BinaryOp, Block, Flushing, Function, Fusing, Inst, Op, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -23,6 +23,7 @@ pub fn run(function: &mut Function) -> bool {
         dominators,
         line: 0,
         depth: 0,
+        limits: 0,
         aliases: Aliases::default(),
         facts: SecondaryMap::new(),
         known: FxHashMap::default(),
@@ -60,6 +61,8 @@ struct Key {
     args: Values,
     ty: Type,
     results: usize,
+    /// For a product, the fusion limits before it: each side of one fuses its own.
+    limits: u32,
 }
 
 pub struct Numbering<'f> {
@@ -68,6 +71,7 @@ pub struct Numbering<'f> {
     block: Block,
     line: u32,
     depth: u32,
+    limits: u32,
     aliases: Aliases,
     facts: SecondaryMap<Value, Option<Facts>>,
     /// The latest of each computation. The walk never returns below an earlier one.
@@ -128,6 +132,7 @@ impl Numbering<'_> {
 
     fn visit(&mut self, mut inst: Inst) {
         self.line = inst.line;
+        self.limits += u32::from(inst.op == Op::FusionLimit);
         inst.args.iter_mut().for_each(|arg| *arg = self.aliases.resolve(*arg));
         let results = inst.results.clone();
         if !inst.op.is_invariant() {
@@ -146,7 +151,10 @@ impl Numbering<'_> {
     fn intern(&mut self, mut inst: Inst) -> Values {
         let (op, results) = (inst.op, inst.results.clone());
         let ty = self.ty(results[0]);
-        let mut key = Key { op, args: inst.args.clone(), ty, results: results.len() };
+        let is_product =
+            matches!(op, Op::Binary(BinaryOp::FMul(Fusing::Allowed)) | Op::Flushing(Flushing::Mul));
+        let limits = if is_product { self.limits } else { 0 };
+        let mut key = Key { op, args: inst.args.clone(), ty, results: results.len(), limits };
         if algebra::commutes(op) {
             key.args.sort_unstable();
         }

@@ -52,7 +52,8 @@ pub(super) fn sum(cx: &mut Context, form: Form, op: BinaryOp) -> Result<()> {
 
 /// Follows a value back through the registers that were set in this block.
 fn find_product(cx: &Context, mut value: Value) -> Option<Product> {
-    let mut earlier = cx.b.function.blocks[cx.b.block].insts.iter().rev().take(REACH);
+    let earlier = cx.b.function.blocks[cx.b.block].insts.iter().rev().take(REACH);
+    let mut earlier = earlier.take_while(|inst| inst.op != Op::FusionLimit);
     while !cx.half_products.contains_key(&value) {
         let read = earlier.find(|inst| inst.results.contains(&value))?;
         let Op::Get(register) = read.op else { return None };
