@@ -8,12 +8,17 @@ macro_rules! has {
     ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
 }
 
-pub fn best_target() -> Option<Target> {
-    if !has!("avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe" "popcnt" "cmpxchg16b") {
-        return None;
+/// The best target of each width that the processor has, the widest last.
+pub fn targets() -> Vec<Target> {
+    let with_vnni = |target, has_vnni| if has_vnni { target | Target::VNNI } else { target };
+    let mut targets = Vec::new();
+    if has!("avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe" "popcnt" "cmpxchg16b") {
+        targets.push(with_vnni(Target::AVX2, has!("avxvnni")));
+        if has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
+            targets.push(with_vnni(Target::AVX512, has!("avx512vnni")));
+        }
     }
-    let v4 = has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
-    Some(if v4 { Target::AVX512 } else { Target::AVX2 })
+    targets
 }
 
 pub fn processor_name() -> String {

@@ -30,9 +30,10 @@ impl Settings {
         let threads = read("ANYWARP_THREADS", "a number from 1 to 1024", |text| {
             text.parse().ok().filter(|threads| (1..=MAX_THREADS).contains(threads))
         })?;
-        let limit = read("ANYWARP_CPU_TARGET", "avx2 or avx512", |text| match text {
+        let limit = read("ANYWARP_CPU_TARGET", "avx2, avx2-vnni or avx512", |text| match text {
             "avx2" => Some(Target::AVX2),
-            "avx512" => Some(Target::AVX512),
+            "avx2-vnni" => Some(Target::AVX2 | Target::VNNI),
+            "avx512" => Some(Target::AVX512 | Target::VNNI),
             _ => None,
         })?;
         let effort = read("ANYWARP_CPU_EFFORT", "quick or full", |text| match text {
@@ -46,7 +47,7 @@ impl Settings {
         Ok(Settings {
             cores,
             threads: threads.unwrap_or(cores),
-            target: choose_target(host::best_target(), limit)?,
+            target: choose_target(&host::targets(), limit)?,
             effort: effort.unwrap_or(Effort::Full),
             compile_timeout: Duration::from_secs(timeout.unwrap_or(COMPILE_TIMEOUT_SECONDS).into()),
             perf_map: read_switch("ANYWARP_PERF_MAP")?.unwrap_or(false),
@@ -73,17 +74,22 @@ fn read_switch(name: &str) -> Result<Option<bool>> {
     })
 }
 
-fn choose_target(best: Option<Target>, wanted: Option<Target>) -> Result<Target> {
+fn choose_target(targets: &[Target], wanted: Option<Target>) -> Result<Target> {
     let refuse = |reason: &str| Err(Error::Unavailable(reason.into()));
-    match (best, wanted) {
+    match (targets.last(), wanted) {
         (None, _) => refuse(
             "the CPU back end needs an x86-64-v3 processor (AVX2, FMA, BMI2 and F16C), and this is \
              none; in a virtual machine, let the guest see the host's CPU type",
         ),
-        (Some(best), Some(wanted)) if !best.contains(wanted) => {
-            refuse("ANYWARP_CPU_TARGET is avx512, which this processor lacks; unset it")
+        (Some(&best), None) => Ok(best),
+        (Some(_), Some(wanted)) => {
+            match targets.iter().find(|&&it| it - Target::VNNI == wanted - Target::VNNI) {
+                Some(&best) => Ok(best & wanted),
+                None => {
+                    refuse("ANYWARP_CPU_TARGET is avx512, which this processor lacks; unset it")
+                }
+            }
         }
-        (Some(best), wanted) => Ok(wanted.unwrap_or(best)),
     }
 }
 
@@ -93,10 +99,12 @@ mod tests {
 
     #[test]
     fn the_target_is_never_above_the_processor() {
-        let (avx2, avx512) = (Some(Target::AVX2), Some(Target::AVX512));
-        assert_eq!(choose_target(avx512, None).ok(), avx512);
-        assert_eq!(choose_target(avx512, avx2).ok(), avx2);
-        assert!(choose_target(avx2, avx512).unwrap_err().to_string().contains("lacks"));
-        assert!(choose_target(None, avx2).unwrap_err().to_string().contains("x86-64-v3"));
+        let (avx2, avx512, vnni) = (Target::AVX2, Target::AVX512, Target::VNNI);
+        let chosen = |wanted| choose_target(&[avx2, avx512 | vnni], wanted).ok();
+        assert_eq!(chosen(None), Some(avx512 | vnni));
+        assert_eq!(chosen(Some(avx2)), Some(avx2));
+        assert_eq!(chosen(Some(avx2 | vnni)), Some(avx2));
+        assert!(choose_target(&[avx2], Some(avx512)).unwrap_err().to_string().contains("lacks"));
+        assert!(choose_target(&[], Some(avx2)).unwrap_err().to_string().contains("x86-64-v3"));
     }
 }

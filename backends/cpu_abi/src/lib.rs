@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const AVX2 = 1;
         /// All of x86-64-v4.
         const AVX512 = 1 << 1 | Target::AVX2.bits();
+        /// Dot products of bytes in the widest registers: AVX512-VNNI, or else AVX-VNNI.
+        const VNNI = 1 << 2;
     }
 }
 

@@ -3,6 +3,7 @@
 use super::address::{Address, StateSpace, in_window};
 use super::operands::Values;
 use super::{Context, Opcode, PtxType, Refusal, Result};
+pub use crate::ir::numeric::{pack, unpack};
 use crate::ir::{Builder, Segment, Space, Special, Type, Value};
 use crate::syntax::Operand;
 use PtxType::*;
@@ -38,26 +39,6 @@ fn parts(cx: &Context, operand: &Operand, whole: PtxType) -> Option<(PtxType, us
     };
     let fits = |part: &PtxType| part.bits() as usize * count == whole.bits() as usize;
     [B8, B16, B32, B64].into_iter().find(fits).filter(|_| count > 1).map(|part| (part, count))
-}
-
-/// Joins values of one width, the first lowest.
-pub fn pack(b: &mut Builder, parts: &[Value], ty: Type) -> Value {
-    let mut whole = b.resize_u(parts[0], ty);
-    for (&part, place) in parts.iter().zip(0u32..).skip(1) {
-        let wide = b.resize_u(part, ty);
-        let shifted = b.shl(wide, place * b.ty(part).bits());
-        whole = b.or(whole, shifted);
-    }
-    whole
-}
-
-pub fn unpack(b: &mut Builder, whole: Value, part: Type) -> Values {
-    let shifts = (0..b.ty(whole).bits()).step_by(part.bits() as usize);
-    let part_at = |shift| {
-        let shifted = if shift == 0 { whole } else { b.shr_u(whole, shift) };
-        b.resize_u(shifted, part)
-    };
-    shifts.map(part_at).collect()
 }
 
 /// Here `.param` always means the kernel's parameters.

@@ -47,10 +47,11 @@ impl Machine {
             if schedules && !target.contains(Target::AVX512) { "list-burr" } else { "default" };
         options.push(format!("-pre-RA-sched={order}"));
         set_options(options);
-        let (processor, features) = match target.contains(Target::AVX512) {
-            true => ("x86-64-v4", "-prefer-256-bit,+prfchw"),
-            false => ("x86-64-v3", "+fast-gather,+prfchw"),
+        let (processor, features, vnni) = match target.contains(Target::AVX512) {
+            true => ("x86-64-v4", "-prefer-256-bit,+prfchw", ",+avx512vnni"),
+            false => ("x86-64-v3", "+fast-gather,+prfchw", ",+avxvnni"),
         };
+        let features = &[features, if target.contains(Target::VNNI) { vnni } else { "" }].concat();
         targets::Target::initialize_x86(&InitializationConfig::default());
         let triple = TargetTriple::create("x86_64-linux-gnu");
         let (level, placement) = (OptimizationLevel::Less, RelocMode::PIC);

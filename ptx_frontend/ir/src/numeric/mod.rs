@@ -5,10 +5,12 @@
 pub mod approximate;
 mod format;
 mod minifloat;
+mod packing;
 pub mod rounding;
 
 pub use format::{Float, shift_rounding};
 pub use minifloat::Minifloat;
+pub use packing::{pack, unpack};
 
 pub use crate::Rounding;
 
