@@ -244,21 +244,21 @@ pub fn dominator_preorder(function: &Function, dominators: &Dominators) -> Vec<B
     order
 }
 
-/// The values in `work`, and all that they are passed on to: as `heirs` says, or along an edge.
-pub fn with_heirs(
+/// The values in `work`, and all that they are passed on to: as `users` says, or along an edge.
+pub fn propagate(
     function: &Function,
     mut work: Vec<Value>,
-    mut heirs: SecondaryMap<Value, Values>,
+    mut users: SecondaryMap<Value, Values>,
 ) -> EntitySet<Value> {
     for edge in function.blocks.values().flat_map(|data| data.terminator.edges()) {
         for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-            heirs[arg].push(param);
+            users[arg].push(param);
         }
     }
     let mut found = EntitySet::new();
     while let Some(value) = work.pop() {
         if found.insert(value) {
-            work.extend(&heirs[value]);
+            work.extend(&users[value]);
         }
     }
     found

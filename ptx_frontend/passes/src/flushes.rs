@@ -13,7 +13,7 @@ pub fn run(function: &mut Function) -> bool {
     }
     // Start from the values that may be subnormal, and follow them to those that pass them on.
     let mut work = function.blocks[function.entry()].params.clone();
-    let mut heirs = SecondaryMap::<Value, Values>::new();
+    let mut users = SecondaryMap::<Value, Values>::new();
     for inst in function.insts() {
         match inst.op {
             FLUSH
@@ -28,12 +28,12 @@ pub fn run(function: &mut Function) -> bool {
             | Op::Binary(BinaryOp::FMin | BinaryOp::FMax)
             | Op::Select => {
                 let data = &inst.args[usize::from(inst.op == Op::Select)..];
-                data.iter().for_each(|&arg| heirs[arg].push(inst.results[0]));
+                data.iter().for_each(|&arg| users[arg].push(inst.results[0]));
             }
             _ => work.extend(&inst.results),
         }
     }
-    let may_be_subnormal = edit::with_heirs(function, work, heirs);
+    let may_be_subnormal = edit::propagate(function, work, users);
     edit::rewrite(function, |_, inst| {
         (inst.op == FLUSH && !may_be_subnormal.contains(inst.args[0]))
             .then(|| smallvec![inst.args[0]])

@@ -106,6 +106,7 @@ fn main() {
         random_kernels_differ_on_the_test_gpu_only_as_listed();
         Ok(())
     }));
+    trials.push(trial("text".into(), || program().args(["text", "0..100"])));
     for &Device { name, run, seeds: [first, end] } in DEVICES {
         trials.push(trial(format!("files::{name}"), move || run().arg("files").args(files())));
         for (kernel, text) in long::all() {

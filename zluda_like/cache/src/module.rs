@@ -202,7 +202,6 @@ impl Module {
 }
 
 fn encoding_bug(error: postcard::Error) -> Error {
-    let message =
-        format!("cannot keep a module's index: {error}; please report this bug in anywarp");
-    anywarp_device::Error::Compiler(message).into()
+    let message = format!("cannot keep a module's index: {error}");
+    anywarp_device::Error::Bug(message).into()
 }

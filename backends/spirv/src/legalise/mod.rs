@@ -6,6 +6,8 @@ mod atomics;
 mod barriers;
 mod lone_thread;
 mod states;
+#[cfg(test)]
+mod tests;
 mod traps;
 mod wide_atomics;
 

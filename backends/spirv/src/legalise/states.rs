@@ -53,13 +53,13 @@ pub fn hide_header_conditions(function: &mut Function, arguments: &mut Arguments
 /// All but those that only choose among constants.
 fn computed_values(function: &Function) -> EntitySet<Value> {
     let mut work = function.blocks[function.entry()].params.to_vec();
-    let mut heirs = SecondaryMap::<Value, Values>::new();
+    let mut users = SecondaryMap::<Value, Values>::new();
     for inst in function.insts() {
         match inst.op {
             Op::Const(_) => {}
-            Op::Select => inst.args[1..].iter().for_each(|&arg| heirs[arg].push(inst.results[0])),
+            Op::Select => inst.args[1..].iter().for_each(|&arg| users[arg].push(inst.results[0])),
             _ => work.extend(&inst.results),
         }
     }
-    edit::with_heirs(function, work, heirs)
+    edit::propagate(function, work, users)
 }

@@ -1,0 +1,28 @@
+use super::*;
+
+#[test]
+fn each_pass_gives_what_its_files_expect() {
+    anywarp_ir_files::check(
+        env!("CARGO_MANIFEST_DIR"),
+        &[
+            ("traps", |k, _| traps::report(k, &mut Arguments::default())),
+            ("atomics", |k, _| {
+                atomics::expand(&mut k.function, &mut Arguments::default());
+                restore_form(&mut k.function);
+            }),
+            ("lone_thread", |k, _| lone_thread::run(&mut k.function)),
+            ("merge_barriers", |k, _| {
+                restore_form(&mut k.function);
+                assert!(barriers::may_be_missed(&k.function));
+                barriers::merge(k, false);
+                restore_form(&mut k.function);
+            }),
+            ("states", |k, _| states::hide(&mut k.function, &mut Arguments::default())),
+            ("headers", |k, _| {
+                structure::run(&mut k.function);
+                states::hide_header_conditions(&mut k.function, &mut Arguments::default());
+            }),
+            ("arguments", |k, _| Arguments::default().pass_launch_facts(k)),
+        ],
+    );
+}
