@@ -18,11 +18,10 @@ pub const TESTS: [Test; 4] = [
 const UPDATE: &str = "UPDATE_DOCS=1 cargo test -p anywarp-tests --test api page";
 
 /// These check their arguments and succeed, but what they ask for has no bearing on our devices.
-const HINTS: [&str; 17] = [
+const HINTS: [&str; 16] = [
     "cuCtxResetPersistingL2Cache",
     "cuCtxSetCacheConfig",
     "cuCtxSetSharedMemConfig",
-    "cuDeviceGraphMemTrim",
     "cuFuncSetCacheConfig",
     "cuFuncSetSharedMemConfig",
     "cuKernelSetCacheConfig",
