@@ -5,6 +5,8 @@ use cranelift_entity::SecondaryMap;
 
 /// In operations.
 const LONG_KERNEL: usize = 5000;
+/// In blocks.
+const HUGE_KERNEL: usize = 2000;
 /// How many operations of a block can run side by side before registers run short.
 const WIDE_BLOCK: usize = 12;
 
@@ -12,6 +14,8 @@ const WIDE_BLOCK: usize = 12;
 pub struct Tuning {
     /// Whether compiling quickly counts for more than the last of the speed.
     pub is_long: bool,
+    /// Whether it counts for so much that gathers and scatters become calls.
+    pub is_huge: bool,
     /// LLVM's scheduler saves registers by finishing one chain of operations before the next. That
     /// pays where there are many. Where there are few, the processor needs them interleaved.
     pub schedules: bool,
@@ -22,7 +26,11 @@ impl Tuning {
         let is_long = effort == Effort::Quick || function.insts().count() > LONG_KERNEL;
         let longest = function.blocks.values().skip(1).max_by_key(|data| data.insts.len());
         let is_wide = |data: &BlockData| data.insts.len() > WIDE_BLOCK * longest_chain(data);
-        Tuning { is_long, schedules: !is_long && longest.is_some_and(is_wide) }
+        Tuning {
+            is_long,
+            is_huge: function.blocks.len() > HUGE_KERNEL,
+            schedules: !is_long && longest.is_some_and(is_wide),
+        }
     }
 }
 

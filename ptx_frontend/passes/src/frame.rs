@@ -26,9 +26,18 @@ pub fn run(kernel: &mut Kernel, stack_limit: u32) -> Result<bool, Error> {
     }
     let stack_bytes = if function.allocates() { 2 * stack_limit + SPARE_STACK_BYTES } else { 0 };
     build_stack(function, stack_bytes);
+    let bytes = place_slots(kernel) - u64::from(stack_bytes);
+    if bytes > MAX_LOCAL_BYTES.into() {
+        return Err(Error::LocalMemory { kernel: kernel.function.name.clone(), bytes });
+    }
+    Ok(true)
+}
 
+/// Puts the slots after the local memory that the kernel has already, and gives their end.
+pub fn place_slots(kernel: &mut Kernel) -> u64 {
+    let function = &mut kernel.function;
     let mut offsets = SecondaryMap::<Slot, Option<u64>>::new();
-    let mut end = 0u64;
+    let mut end = u64::from(kernel.local_bytes);
     for inst in function.insts() {
         if let Op::SlotAddress(slot) = inst.op
             && offsets[slot].is_none()
@@ -38,17 +47,13 @@ pub fn run(kernel: &mut Kernel, stack_limit: u32) -> Result<bool, Error> {
             end = offset + u64::from(function.slots[slot].bytes);
         }
     }
-    let bytes = end - u64::from(stack_bytes);
-    if bytes > MAX_LOCAL_BYTES.into() {
-        return Err(Error::LocalMemory { kernel: function.name.clone(), bytes });
-    }
-    kernel.local_bytes = (end as u32).next_multiple_of(16);
+    kernel.local_bytes = end.next_multiple_of(16) as u32;
     edit::rewrite(function, |builder, inst| {
         let Op::SlotAddress(slot) = inst.op else { return None };
         Some(smallvec![builder.constant(Type::B32, offsets[slot]?)])
     });
     function.slots.clear();
-    Ok(true)
+    end
 }
 
 /// Makes the stack a slot like any other.

@@ -7,7 +7,7 @@ mod call_graph;
 mod calls;
 pub mod flatten_threads;
 mod flushes;
-mod frame;
+pub mod frame;
 mod fuse;
 mod general;
 mod generic;

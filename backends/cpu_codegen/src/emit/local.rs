@@ -107,10 +107,13 @@ impl<'c> Emitter<'_, 'c> {
 
     fn load_word(&self, offset: V<'c>) -> V<'c> {
         let llvm = self.llvm;
-        let pointer = llvm.offset(self.local_area(), self.word_position(offset));
-        match pointer {
+        let (area, position) = (self.local_area(), self.word_position(offset));
+        if self.plan.tuning.is_huge && offset.is_vector_value() {
+            return llvm.call_gather(llvm.int(32), area.into(), position, self.mask);
+        }
+        match llvm.offset(area, position) {
             V::PointerValue(row) => llvm.load(llvm.vector_type(llvm.int(32), LANES), row),
-            _ => llvm.load_masked(llvm.int(32), pointer, self.mask),
+            pointers => llvm.load_masked(llvm.int(32), pointers, self.mask),
         }
     }
 
@@ -119,6 +122,9 @@ impl<'c> Emitter<'_, 'c> {
         if !offset.is_vector_value() {
             let merged = llvm.select(self.mask, word, self.load_word(offset));
             return llvm.store(llvm.offset(area, position).into_pointer_value(), merged);
+        }
+        if self.plan.tuning.is_huge {
+            return llvm.call_scatter(word, area.into(), position, self.mask);
         }
         self.each_lane(&[position, word], |lane| {
             llvm.store(llvm.offset(area, lane[0]).into_pointer_value(), lane[1]);

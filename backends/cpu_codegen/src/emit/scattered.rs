@@ -108,6 +108,10 @@ impl<'a, 'c> Emitter<'a, 'c> {
             let all = llvm.load(llvm.vector_type(element, padded * LANES), records);
             return llvm.deinterleave(all, padded)[..footprint.elements].into();
         }
+        if self.plan.tuning.is_huge {
+            let (base, offsets) = self.base_and_offsets(addresses);
+            return [llvm.call_gather(element, base, offsets, self.mask)][..].into();
+        }
         if footprint.element_bytes < 4 {
             return self.each_lane(&[addresses.indices], |lane| {
                 [llvm.load(element, self.locate(addresses, lane[0]).into_pointer_value())][..]
@@ -127,6 +131,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
     ) -> Parts<'c> {
         let llvm = self.llvm;
         if let &[values] = vectors {
+            if self.plan.tuning.is_huge {
+                let (base, offsets) = self.base_and_offsets(addresses);
+                llvm.call_scatter(values, base, offsets, self.mask);
+                return Parts::new();
+            }
             return self.each_lane(&[addresses.indices, values], |lane| {
                 llvm.store(self.locate(addresses, lane[0]).into_pointer_value(), lane[1]);
                 Parts::new()
@@ -168,6 +177,10 @@ impl<'a, 'c> Emitter<'a, 'c> {
             Some(origin) => self.pointer(space, self.llvm.add_constant(offset, origin)),
             None => self.llvm.offset(self.pointer(space, origin), offset),
         }
+    }
+
+    fn base_and_offsets(&self, addresses: &Scattered<'c>) -> (V<'c>, V<'c>) {
+        (self.pointer(addresses.space, addresses.origin), self.scaled(addresses, addresses.indices))
     }
 
     fn scaled(&self, addresses: &Scattered<'c>, index: V<'c>) -> V<'c> {

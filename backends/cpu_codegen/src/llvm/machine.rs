@@ -33,7 +33,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(target: Target, tuning: Tuning) -> Result<Machine, String> {
-        let Tuning { is_long, schedules } = tuning;
+        let Tuning { is_long, schedules, .. } = tuning;
         let mut options =
             DISABLED_WHEN_LONG.map(|pass| format!("-disable-{pass}={is_long}")).to_vec();
         options.extend(ENABLED_UNLESS_LONG.map(|pass| format!("-enable-{pass}={}", !is_long)));

@@ -18,9 +18,12 @@ use anywarp_ir::edit;
 use anywarp_ir::{
     Access, Block, Builder, Function, Inst, Kernel, Op, Space, Special, Terminator, Type, Variable,
 };
+use anywarp_passes::frame;
 use anywarp_passes::spill::{self, Carrier};
 
 const DONE: u32 = 0;
+/// Past this, values cross barriers in memory: a variable is an argument at every one of them.
+const MANY_BARRIERS: usize = 64;
 
 pub fn may_be_missed(function: &Function) -> bool {
     if !function.insts().any(is_barrier) {
@@ -73,7 +76,9 @@ pub fn merge(kernel: &mut Kernel, has_dynamic_shared: bool) {
     b.branch(any_live, dispatch, exit);
     b.block = dispatch;
     edit::switch(b, next, &places);
-    spill::restore_dominance(function, Carrier::Variable);
+    let carrier = if places.len() > MANY_BARRIERS { Carrier::Memory } else { Carrier::Variable };
+    spill::restore_dominance(function, carrier);
+    frame::place_slots(kernel);
 }
 
 fn is_barrier(inst: &Inst) -> bool {
