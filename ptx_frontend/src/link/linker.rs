@@ -9,7 +9,7 @@ use crate::Error;
 use crate::error::{Refusal, Result};
 use crate::index::KernelInfo;
 use crate::ir::Segment;
-use crate::lower::{self, Names, Survey};
+use crate::lower::{self, Checker, Names};
 use crate::symbols::is_reference;
 use crate::symbols::*;
 use crate::syntax::{self, Declaration, ItemKind, Linkage, Span, StateSpace, Statement};
@@ -20,7 +20,7 @@ pub struct Linker<'a> {
     pub contents: FxHashMap<SymbolId, Contents>,
     /// What each kernel's own declaration says.
     pub kernels: FxHashMap<SymbolId, KernelInfo>,
-    pub survey: Survey,
+    pub checker: Checker,
     /// The symbols that every unit can name.
     pub public: Names<'a>,
     /// The symbols that the unit being read has declared.
@@ -165,7 +165,7 @@ impl<'a> Linker<'a> {
 
         let mut statics = Vec::new();
         self.statics(source, statements, &mut statics, &mut Names::default())?;
-        let needs = self.survey.check(*source, function, &self.symbols, &self.names, &statics)?;
+        let needs = self.checker.check(*source, function, &self.symbols, &self.names, &statics)?;
         let body = Body { unit: source.unit, span, line, statics, needs };
         if self.define(source, span, id, linkage, kind(Some(body)))? && is_kernel {
             let target = self.symbols.units[source.unit].target;

@@ -46,7 +46,7 @@ pub fn check(units: &[&str]) -> Result<ModuleIndex, Error> {
 
 fn find_address_taken(linker: &mut Linker) {
     let in_data = linker.contents.values().flat_map(|it| &it.addresses).map(|it| it.symbol);
-    let mut taken: Vec<_> = in_data.chain(linker.survey.address_taken.iter().copied()).collect();
+    let mut taken: Vec<_> = in_data.chain(linker.checker.address_taken.iter().copied()).collect();
     taken.retain(|&id| {
         let kind = &linker.symbols.entries[id].kind;
         matches!(kind, SymbolKind::Function { is_kernel: false, body: Some(_), .. })

@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 
 use super::context::Returned;
 use super::scope::{Binding, Place, Register};
-use super::{Context, Environment, Opcode, Placement, PtxType, Refusal, Result, Survey, control};
+use super::{Checker, Context, Environment, Opcode, Placement, PtxType, Refusal, Result, control};
 use crate::Error;
 use crate::error::RefusalKind;
 use crate::ir::{Access, Block, Builder, Function, Op, SlotData, Space, Type, Value};
@@ -31,7 +31,7 @@ pub fn is_static(declaration: &Declaration) -> bool {
 struct Walker<'a> {
     cx: Context<'a>,
     /// Present while the module is only being checked.
-    survey: Option<&'a mut Survey>,
+    checker: Option<&'a mut Checker>,
     declarations: u32,
 }
 
@@ -39,12 +39,12 @@ pub fn lower_body(
     function: &syntax::Function,
     environment: Environment,
     placement: &mut Placement,
-    survey: Option<&mut Survey>,
+    checker: Option<&mut Checker>,
 ) -> Result<Function, Error> {
     let mut lowered = Function::new(function.name, &[], &[]);
     let b = Builder::new(&mut lowered, Block::new(0));
     let cx = Context::new(b, environment, placement, function.is_kernel);
-    let mut walker = Walker { cx, survey, declarations: 0 };
+    let mut walker = Walker { cx, checker, declarations: 0 };
     walker.signature(function)?;
     walker.block(function.body.as_deref().unwrap_or_default())?;
     control::leave_function(&mut walker.cx);
@@ -206,8 +206,9 @@ impl<'a> Walker<'a> {
                 // A small argument is read as one value, whatever it was declared as.
                 let least = if declaration.space == StateSpace::Param { 8 } else { 1 };
                 let slot = SlotData { bytes: layout.bytes as u32, align: layout.align.max(least) };
-                if let (Some(survey), StateSpace::Local) = (&mut self.survey, declaration.space) {
-                    survey.needs.local_bytes = survey.needs.local_bytes.saturating_add(slot.bytes);
+                if let (Some(checker), StateSpace::Local) = (&mut self.checker, declaration.space) {
+                    checker.needs.local_bytes =
+                        checker.needs.local_bytes.saturating_add(slot.bytes);
                 }
                 Binding::Frame(Place::Slot(self.cx.b.function.slots.push(slot)), layout)
             };
@@ -217,7 +218,7 @@ impl<'a> Walker<'a> {
     }
 
     fn instruction(&mut self, instruction: &'a Instruction<'a>) -> Result<(), Error> {
-        let lowered = match self.survey.as_mut().map(|it| it.is_new(&self.cx, instruction)) {
+        let lowered = match self.checker.as_mut().map(|it| it.is_new(&self.cx, instruction)) {
             Some(Ok(false)) => return Ok(()),
             Some(Err(refusal)) => Err(refusal),
             Some(Ok(true)) => self.dispatch(instruction),
@@ -276,7 +277,7 @@ impl<'a> Walker<'a> {
             let reason = format!("`{opcode:.200}`: {}", refusal.reason);
             return Err(source.error(span, Refusal::malformed(reason)));
         }
-        if self.survey.is_some() {
+        if self.checker.is_some() {
             return Ok(());
         }
         let kernel = self.cx.placement.kernel.clone();

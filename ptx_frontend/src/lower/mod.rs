@@ -3,13 +3,13 @@
 
 mod address;
 mod body;
+mod checker;
 mod context;
 mod dispatcher;
 mod modifiers;
 mod opcodes;
 mod operands;
 mod scope;
-mod survey;
 
 mod arithmetic;
 mod async_copy;
@@ -29,10 +29,10 @@ mod warp;
 use cranelift_entity::PrimaryMap;
 
 pub(crate) use body::is_static;
+pub(crate) use checker::Checker;
 use context::{Callee, Context, Environment, Placement};
 pub use opcodes::{Opcode, Support};
 pub(crate) use scope::Names;
-pub(crate) use survey::Survey;
 
 use crate::error::{Refusal, Result};
 use crate::hidden::HiddenParameters;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Linker;
+use super::link::Linker;
 use super::prelude::*;
 use crate::core::graph::Graph;
 

@@ -1,9 +1,9 @@
 //! Start-up, error texts, and finding the other functions.
 
+use super::export_tables;
 use super::prelude::*;
 use crate::core::process;
 use crate::edge::exports;
-use crate::export_tables;
 
 impl Api {
     pub fn cuInit(flags: u32) -> Result {

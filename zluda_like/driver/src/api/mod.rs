@@ -12,9 +12,11 @@ mod copy;
 mod copy_pitched;
 mod device;
 mod event;
+mod export_tables;
 mod fill;
 mod function;
 mod graph;
+mod handles;
 mod init;
 mod jit;
 mod launch;
@@ -35,8 +37,6 @@ mod texture_reference;
 mod virtual_memory;
 
 pub use launch::pack;
-pub use library::BadLibrary;
-pub use link::Linker;
 
 pub struct Api;
 

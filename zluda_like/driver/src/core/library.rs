@@ -41,7 +41,7 @@ pub struct Refusal {
 impl From<anywarp_cache::Error> for Refusal {
     fn from(cause: anywarp_cache::Error) -> Refusal {
         use anywarp_cache::Error::{Container, Device, Ptx};
-        crate::profile::refused(&cause);
+        super::recorder::refused(&cause);
         let error = match &cause {
             Container(ContainerError::NoPtx(..)) => NO_BINARY_FOR_GPU,
             Container(_) => INVALID_IMAGE,

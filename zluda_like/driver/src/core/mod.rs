@@ -23,6 +23,7 @@ mod multiprocessor;
 pub mod operation;
 pub mod pool;
 pub mod process;
+pub mod recorder;
 pub mod sharing;
 pub mod signal;
 pub mod stream;

@@ -160,11 +160,8 @@ conversions! {
     <> raw: CUstream => Arc<Stream> = Stream::resolve(raw);
     <> raw: CUfunction => Arc<Function> = Function::resolve(raw, Context::current);
     <> raw: CUevent => Arc<core::Event> = Object::get(raw);
-    <> raw: CUlibrary => Arc<core::Library> =
-        Object::get(raw).or_else(|_| Err(crate::api::BadLibrary::get(raw)?.error));
     <> raw: CUkernel => Arc<core::Kernel> = Object::get(raw);
     <> raw: CUmodule => Arc<core::Module> = Object::get(raw);
-    <> raw: CUlinkState => Arc<crate::api::Linker> = Object::get(raw);
     <> raw: CUmemoryPool => Arc<core::pool::Pool> = Object::get(raw);
     <> raw: CUarray => Arc<core::array::Array> = Object::get(raw);
     <> raw: CUmipmappedArray => Arc<core::array::Mipmap> = Object::get(raw);

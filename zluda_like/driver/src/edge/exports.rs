@@ -1,19 +1,10 @@
-//! Derives the library's symbols, and a table of them, from the list in `cuda-driver-sys`.
-//!
-//! Each symbol calls the function of the same name on [`Api`]. Where `api` defines none, that name
-//! finds a method of the trait `Missing`, which refuses. A variant for per-thread default streams
-//! shares the plain symbol's function.
+//! The library's symbols and a table of them, from the list in `cuda-driver-sys`.
 
 #![allow(non_snake_case, non_camel_case_types, clippy::too_many_arguments)]
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cuda_driver_sys::*;
-
-use super::arguments::FromC;
-use crate::api::Api;
-use crate::core::error::{NOT_SUPPORTED, Result};
 
 pub struct Entry {
     pub symbol: &'static CStr,
@@ -38,6 +29,8 @@ macro_rules! by_variant {
     ($_:ident { $($plain:tt)* } { $($per_thread:tt)* }) => { $($per_thread)* };
 }
 
+pub(crate) use by_variant;
+
 macro_rules! export {
     ($($symbol:ident($($argument:ident: $ty:ty),*) $name:literal $version:literal
         $(per_thread $plain:ident)?;)*) => {
@@ -57,41 +50,14 @@ macro_rules! export {
             address: Address($symbol as *const c_void),
         }),*];
 
-        trait Missing {
-            $(by_variant!($($plain)? {
-                #[allow(dead_code)]
-                fn $symbol($(_: $ty),*) -> Result {
-                    refuse(Symbol::$symbol)
-                }
-            } {});)*
+        // `dispatch` defines them. Those who call one from inside the library do so as any client.
+        unsafe extern "C" {
+            $(pub fn $symbol($($argument: $ty),*) -> CUresult;)*
         }
-
-        $(
-            #[unsafe(no_mangle)]
-            pub unsafe extern "C" fn $symbol($($argument: $ty),*) -> CUresult {
-                if crate::profile::is_watching() {
-                    // SAFETY: it is this same call.
-                    let proceed = || unsafe { $symbol($($argument),*) };
-                    return crate::profile::watch(Symbol::$symbol, &[$(&$argument),*], &proceed);
-                }
-                if let Some(target) = crate::forward::target(Symbol::$symbol) {
-                    type Function = unsafe extern "C" fn($($ty),*) -> CUresult;
-                    // SAFETY: it has this symbol's signature and contract.
-                    return unsafe { std::mem::transmute::<*const c_void, Function>(target)($($argument),*) };
-                }
-                let function = by_variant!($($plain)? { Api::$symbol } { $(Api::$plain)? });
-                // SAFETY: the caller keeps the contract that CUDA documents for these arguments.
-                #[allow(unused_unsafe)]
-                let mut body = || unsafe { function($(FromC::from_c($argument)?),*) };
-                super::call(Symbol::$symbol, &[$(&$argument),*], &mut body)
-            }
-        )*
     };
 }
 
 for_each_function!(export);
-
-impl Missing for Api {}
 
 impl Symbol {
     pub fn entry(self) -> &'static Entry {
@@ -120,15 +86,6 @@ pub fn named(name: &str) -> &'static [Entry] {
 pub fn variant(name: &str, version: i32, per_thread: bool) -> Option<&'static Entry> {
     let fits = |entry: &&Entry| entry.version <= version && (per_thread || !entry.per_thread);
     named(name).iter().filter(fits).max_by_key(|entry| (entry.per_thread, entry.version))
-}
-
-fn refuse(symbol: Symbol) -> Result {
-    static SAID: [AtomicBool; ENTRIES.len()] = [const { AtomicBool::new(false) }; _];
-    if !SAID[symbol as usize].swap(true, Relaxed) {
-        let symbol = symbol.entry().symbol.to_string_lossy();
-        tracing::error!("{symbol} is not implemented; docs/driver-functions.md lists what is");
-    }
-    Err(NOT_SUPPORTED)
 }
 
 const fn c_string(text: &'static str) -> &'static CStr {

@@ -7,6 +7,8 @@ mod nulls;
 mod precedence;
 mod signals;
 
+use std::any::Any;
+use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use anywarp_settings::log;
@@ -15,10 +17,17 @@ use cuda_driver_sys::{CUDA_SUCCESS, CUresult};
 use self::exports::Symbol;
 use crate::core::error::{NOT_INITIALIZED, NOT_PERMITTED, Result, UNKNOWN};
 use crate::core::{process, thread};
-use crate::profile::Argument;
+
+pub trait Argument: Any + Debug {}
+
+impl<T: Any + Debug> Argument for T {}
 
 /// Runs one call of the API.
-fn call(symbol: Symbol, arguments: &[&dyn Argument], body: &mut dyn FnMut() -> Result) -> CUresult {
+pub fn call(
+    symbol: Symbol,
+    arguments: &[&dyn Argument],
+    body: &mut dyn FnMut() -> Result,
+) -> CUresult {
     let entry = symbol.entry();
     let mut attempt = || {
         if !process::is_initialized() {

@@ -5,11 +5,11 @@ use std::any::Any;
 
 use cuda_driver_sys::*;
 
+use super::Argument;
 use super::exports::Entry;
 use crate::core::error::{
     Error, INVALID_HANDLE, INVALID_VALUE, NOT_INITIALIZED, NOT_PERMITTED, Result,
 };
-use crate::profile::Argument;
 
 /// What a test comes before, besides all that is listed after that.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

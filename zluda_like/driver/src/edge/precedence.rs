@@ -7,6 +7,7 @@ use std::any::Any;
 
 use cuda_driver_sys::{CU_STREAM_PER_THREAD, CUstream};
 
+use super::Argument;
 use super::exports::Entry;
 use super::nulls;
 use crate::core::Context;
@@ -14,7 +15,6 @@ use crate::core::error::{
     CONTEXT_IS_DESTROYED, Error, INVALID_CONTEXT, INVALID_HANDLE, INVALID_VALUE, NOT_INITIALIZED,
 };
 use crate::core::error::{NOT_PERMITTED, NOT_READY, NOT_SUPPORTED, Result};
-use crate::profile::Argument;
 
 /// How the names start of the functions that work in the current context, unless given a stream.
 const NEED_A_CONTEXT: &[&str] = &[

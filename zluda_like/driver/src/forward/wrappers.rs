@@ -15,7 +15,8 @@ use cuda_driver_sys::*;
 use super::images::{self, Outcome, Use};
 use super::links::{self, add_patched, input};
 use super::origins;
-use crate::edge::exports::{ENTRIES, Symbol};
+use crate::core::recorder::{self, RECORDER};
+use crate::edge::exports::{self, ENTRIES, Symbol};
 use crate::edge::guard;
 
 /// Defines each wrapper as a C function, in whose body `$driver` is the real driver.
@@ -186,9 +187,7 @@ unsafe fn substitute(
             && is_version(entry.version)
     };
     let wrapper = || WRAPPED.iter().rfind(is_wrapped).and_then(|&symbol| of(symbol));
-    if let Some(wrapper) =
-        crate::profile::stand_in(name, version, flags, is_version).or_else(wrapper)
-    {
+    if let Some(wrapper) = stand_in(name, version, flags, is_version).or_else(wrapper) {
         *out = wrapper.cast_mut();
     }
     code
@@ -265,7 +264,7 @@ unsafe fn look_up<H: Into<usize> + Copy>(
         refusals.find(|refusal| refusal.name.as_bytes() == CStr::from_ptr(name).to_bytes())
     {
         tracing::error!("{refusal}");
-        crate::profile::missing(anywarp_record::Missing::Other(refusal.reason.clone()));
+        recorder::missing(anywarp_record::Missing::Other(refusal.reason.clone()));
         return CUDA_ERROR_NOT_FOUND;
     }
     inherit(real_look_up(), out, 1, origin)
@@ -284,4 +283,18 @@ unsafe fn as_original(
         *out = origin.original_target as i32;
     }
     code
+}
+
+/// While recording, our own export to hand out in place of what NVIDIA's `cuGetProcAddress` found.
+/// `is_version` says whether the driver gives that same function for a version.
+fn stand_in(
+    name: &CStr,
+    version: i32,
+    flags: u64,
+    is_version: impl Fn(i32) -> bool,
+) -> Option<*const c_void> {
+    RECORDER.as_ref()?;
+    let per_thread = flags == u64::from(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM.0);
+    let entry = exports::variant(name.to_str().ok()?, version, per_thread)?;
+    is_version(entry.version).then_some(entry.address.0)
 }

@@ -13,11 +13,7 @@ use ptx_frontend::container::Ptx;
 use super::output;
 use crate::core::settings;
 use crate::edge::exports::{self as api, Entry};
-use crate::edge::image;
-
-pub trait Argument: Any + Debug {}
-
-impl<T: Any + Debug> Argument for T {}
+use crate::edge::{Argument, image};
 
 /// Its pointers are as valid as CUDA requires of the program.
 pub struct Call<'a> {

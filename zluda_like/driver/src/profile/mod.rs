@@ -11,33 +11,18 @@ mod memory;
 mod timing;
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_void};
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{LazyLock, Once, OnceLock};
-use std::{env, io, process};
+use std::process;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Once, OnceLock};
 
-use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing, Request, Span, Work};
+use anywarp_record::{Event, Missing, Request, Span, Work};
 use cuda_driver_sys::*;
-use ptx_frontend::container::ContainerError;
 
-pub use self::call::Argument;
 use self::call::Call;
 use self::timing::Collect;
-use crate::edge::exports::{self, Symbol};
-use crate::edge::{guard, log};
-
-struct Recorder {
-    folder: Folder,
-    request: Request,
-}
-
-static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
-    let opened = Folder::open(Path::new(&env::var_os(FOLDER_VARIABLE)?));
-    opened.map(|(folder, request)| Recorder { folder, request }).map_err(complain).ok()
-});
-
-static HAS_REFUSED_CODE: AtomicBool = AtomicBool::new(false);
+use crate::core::recorder::{HAS_REFUSED_CODE, RECORDER, Recorder, complain, missing};
+use crate::edge::exports::Symbol;
+use crate::edge::{Argument, guard};
 
 thread_local! {
     /// Set while a call is being recorded, so that the layer's own calls are not.
@@ -64,46 +49,6 @@ pub fn watch(
     });
     IS_INSIDE.set(false);
     code
-}
-
-/// While recording, our own export to hand out in place of what NVIDIA's `cuGetProcAddress` found.
-/// `is_version` says whether the driver gives that same function for a version.
-pub fn stand_in(
-    name: &CStr,
-    version: i32,
-    flags: u64,
-    is_version: impl Fn(i32) -> bool,
-) -> Option<*const c_void> {
-    RECORDER.as_ref()?;
-    let per_thread = flags == u64::from(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM.0);
-    let entry = exports::variant(name.to_str().ok()?, version, per_thread)?;
-    is_version(entry.version).then_some(entry.address.0)
-}
-
-/// Records why a module or a kernel cannot run, if that is no fault of the program's.
-pub fn refused(cause: &anywarp_cache::Error) {
-    use anywarp_cache::Error::{Container, Device, Ptx};
-    use anywarp_device::Error::{Compiler, Limit, Unsupported};
-    missing(match cause {
-        Ptx(ptx_frontend::Error::Unsupported { opcode, .. }) => {
-            Missing::Instruction(opcode.clone())
-        }
-        Container(ContainerError::NoPtx(_)) => Missing::Other("a module without PTX".into()),
-        Ptx(ptx_frontend::Error::Limit(why)) | Device(Unsupported(why) | Limit(why)) => {
-            Missing::Other(why.clone())
-        }
-        Device(Compiler(why)) => {
-            return RECORDER.iter().for_each(|it| it.append(Event::Fault(why.clone())));
-        }
-        _ => return,
-    });
-}
-
-pub fn missing(what: Missing) {
-    if let Some(recorder) = &*RECORDER {
-        HAS_REFUSED_CODE.store(true, Relaxed);
-        recorder.append(Event::Refused(what));
-    }
 }
 
 /// Records a code if it tells of a kernel's fault, or of a bug of ours.
@@ -200,10 +145,6 @@ impl Recorder {
             _ => note_fault(code),
         }
     }
-
-    fn append(&self, event: Event) {
-        self.folder.append(event).unwrap_or_else(complain);
-    }
 }
 
 /// A program's last work is often followed by no call at all.
@@ -223,12 +164,6 @@ fn finish_at_exit() {
         unsafe { libc::atexit(at_exit) };
         process::id()
     });
-}
-
-fn complain(error: io::Error) {
-    static SAID: Once = Once::new();
-    log::start();
-    SAID.call_once(|| tracing::error!("the recording of this run is incomplete: {error}"));
 }
 
 /// The value that a call of the API writes, if it succeeds.

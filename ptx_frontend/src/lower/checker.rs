@@ -15,7 +15,7 @@ use crate::symbols::{Needs, Source, SymbolId, SymbolTable};
 use crate::syntax::{Function, Instruction, Operand};
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Checker {
     /// The symbols that are named other than in a call.
     pub address_taken: FxHashSet<SymbolId>,
     /// Of the function being checked.
@@ -23,7 +23,7 @@ pub struct Survey {
     forms: FxHashSet<u64>,
 }
 
-impl Survey {
+impl Checker {
     pub fn check(
         &mut self,
         source: Source,

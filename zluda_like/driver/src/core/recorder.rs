@@ -1,0 +1,60 @@
+//! The record of this run, if a command asked for one, and the notes in it on code that cannot run.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Once};
+use std::{env, io};
+
+use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing, Request};
+use anywarp_settings::log;
+use ptx_frontend::container::ContainerError;
+
+pub struct Recorder {
+    pub folder: Folder,
+    pub request: Request,
+}
+
+pub static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
+    let opened = Folder::open(Path::new(&env::var_os(FOLDER_VARIABLE)?));
+    opened.map(|(folder, request)| Recorder { folder, request }).map_err(complain).ok()
+});
+
+pub static HAS_REFUSED_CODE: AtomicBool = AtomicBool::new(false);
+
+impl Recorder {
+    pub fn append(&self, event: Event) {
+        self.folder.append(event).unwrap_or_else(complain);
+    }
+}
+
+/// Records why a module or a kernel cannot run, if that is no fault of the program's.
+pub fn refused(cause: &anywarp_cache::Error) {
+    use anywarp_cache::Error::{Container, Device, Ptx};
+    use anywarp_device::Error::{Bug, Compiler, Limit, Unsupported};
+    missing(match cause {
+        Ptx(ptx_frontend::Error::Unsupported { opcode, .. }) => {
+            Missing::Instruction(opcode.clone())
+        }
+        Container(ContainerError::NoPtx(_)) => Missing::Other("a module without PTX".into()),
+        Ptx(ptx_frontend::Error::Limit(why)) | Device(Unsupported(why) | Limit(why)) => {
+            Missing::Other(why.clone())
+        }
+        Device(Bug(why) | Compiler(why)) => {
+            return RECORDER.iter().for_each(|it| it.append(Event::Fault(why.clone())));
+        }
+        _ => return,
+    });
+}
+
+pub fn missing(what: Missing) {
+    if let Some(recorder) = &*RECORDER {
+        HAS_REFUSED_CODE.store(true, Relaxed);
+        recorder.append(Event::Refused(what));
+    }
+}
+
+pub fn complain(error: io::Error) {
+    static SAID: Once = Once::new();
+    log::start();
+    SAID.call_once(|| tracing::error!("the recording of this run is incomplete: {error}"));
+}
