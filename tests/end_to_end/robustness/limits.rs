@@ -73,6 +73,19 @@ fn unpacked_size() {
 }
 
 #[test]
+fn a_valid_kernel_past_a_limit_is_out_of_resources() {
+    let body = ".local .u8 a[400000], b[400000]; .reg .b32 %t; mov.u32 %t, %tid.x;
+        mov.u32 %a, a; add.u32 %a, %a, %t; st.local.u8 [%a], 1;
+        mov.u32 %a, b; add.u32 %a, %a, %t; st.local.u8 [%a], 1;";
+    let outcome = run_capped(kernel(body));
+    outcome.assert_exit_code(1).assert_stdout_has(&["CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"]);
+    outcome.assert_stderr_has(&[
+        "needs 800000 bytes of local memory",
+        "make its local arrays smaller",
+    ]);
+}
+
+#[test]
 fn nesting() {
     let nested = |open: &str, inner: &str, close: &str| {
         format!("{}{inner}{}", open.repeat(100_000), close.repeat(100_000))

@@ -17,6 +17,8 @@ use super::process::Process;
 
 /// How much of a failed helper's standard error is quoted.
 const QUOTED_BYTES: usize = 1000;
+/// What a helper of another build says as it ends.
+const OTHER_BUILD: &str = "the library and its compiler come from different builds";
 
 pub struct Heard {
     pub reply: Reply,
@@ -87,6 +89,10 @@ impl Helper {
         let length = self.log.read_at(&mut words, 0).unwrap_or(0);
         match String::from_utf8_lossy(&words[..length]).trim() {
             "" => Err(Failure { kind, cause }),
+            words if words.contains(OTHER_BUILD) => {
+                let cause = format!("{OTHER_BUILD} of anywarp; install anywarp again, whole");
+                Err(Failure { kind: Error::Compiler, cause })
+            }
             words => Err(Failure { kind, cause: format!("{cause}; it said {words:?}") }),
         }
     }

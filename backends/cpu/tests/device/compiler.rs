@@ -102,6 +102,7 @@ fn a_failing_compiler_is_explained_and_the_next_compile_works() {
             "(exit status: 3); it said \"out of luck\"; please",
         ),
         ("head -c 20 reply", "Bug", "ended without an answer"),
+        ("echo the library and its compiler come from different builds >&2", "Compiler", "install"),
         ("yes", "Compiler", "different builds"),
     ] {
         let error = bench.failure_of(script);

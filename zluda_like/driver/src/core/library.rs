@@ -12,7 +12,9 @@ use ptx_frontend::index::{ModuleIndex, SegmentImage, VariableInfo};
 use ptx_frontend::ir::Segment;
 use rustc_hash::FxHashMap;
 
-use super::error::{Error, INVALID_HANDLE, INVALID_IMAGE, INVALID_PTX, NO_BINARY_FOR_GPU};
+use super::error::{
+    Error, INVALID_HANDLE, INVALID_IMAGE, INVALID_PTX, LAUNCH_OUT_OF_RESOURCES, NO_BINARY_FOR_GPU,
+};
 use super::error::{NOT_FOUND, Result, valid};
 use super::handles::{Object, object};
 use super::loading::Loader;
@@ -50,6 +52,16 @@ impl From<anywarp_cache::Error> for Refusal {
         };
         let is_of_linking = matches!(cause, Ptx(ptx_frontend::Error::Link(_)));
         Refusal { error, message: cause.to_string(), is_of_linking }
+    }
+}
+
+impl Refusal {
+    /// A module past a limit fails to load as invalid PTX. A kernel of a module that has loaded is
+    /// valid, whatever limit it meets.
+    fn of_kernel(cause: anywarp_cache::Error) -> Refusal {
+        let is_limit = matches!(cause, anywarp_cache::Error::Ptx(ptx_frontend::Error::Limit(_)));
+        let refusal = Refusal::from(cause);
+        if is_limit { Refusal { error: LAUNCH_OUT_OF_RESOURCES, ..refusal } } else { refusal }
     }
 }
 
@@ -149,12 +161,12 @@ impl Library {
         job: impl Into<anywarp_cache::Job>,
         block: [u32; 3],
     ) -> Result<Arc<dyn LoadedKernel>> {
-        Ok(self.code.code(gpu, job.into(), block).map_err(Refusal::from)?)
+        Ok(self.code.code(gpu, job.into(), block).map_err(Refusal::of_kernel)?)
     }
 
     /// Compiles a kernel, so that no launch has to.
     pub fn load_kernel(&self, gpu: &Gpu, number: usize) -> Result {
-        Ok(self.code.load(gpu, number).map_err(Refusal::from)?)
+        Ok(self.code.load(gpu, number).map_err(Refusal::of_kernel)?)
     }
 
     pub fn is_loaded(&self, gpu: &Gpu, number: usize) -> bool {
