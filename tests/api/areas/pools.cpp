@@ -319,7 +319,9 @@ TEST(a_free_without_a_stream_does_not_wait) {
     OK(cuStreamSynchronize(stream));
     Gate gate(stream);
     OK(cuMemFree(memory));
-    EQUAL(ASK(USED_MEM_CURRENT, pool), 0);
+    EQUAL(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
     gate.open();
     OK(cuCtxSynchronize());
+    // An H100 counts the memory as used until here.
+    EQUAL(ASK(USED_MEM_CURRENT, pool), 0);
 }
