@@ -38,10 +38,11 @@ bitflags::bitflags! {
 impl Target {
     /// The whole operations that the compiler claims.
     pub fn features(self) -> Features {
-        match self.contains(Target::AVX512) {
-            true => Features::DIRECTED_FMA | Features::EXP2 | Features::RECIPROCAL_ROOT,
-            false => Features::empty(),
+        let mut features = Features::MATRIX_PRODUCT | Features::MATRIX_TILES;
+        if self.contains(Target::AVX512) {
+            features |= Features::DIRECTED_FMA | Features::EXP2 | Features::RECIPROCAL_ROOT;
         }
+        features
     }
 }
 

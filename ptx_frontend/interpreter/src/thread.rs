@@ -143,7 +143,9 @@ impl Thread {
                 let to = types[inst.results[0]];
                 evaluate(inst.op, inst.args.first().map_or(to, |&arg| types[arg]), to, &args)
             }
-            Op::Compound(op) => unreachable!("{op:?} is spelled out before the run"),
+            op @ (Op::Compound(_) | Op::Matrix(_)) => {
+                unreachable!("{op} is spelled out before the run")
+            }
             Op::Special(special) => Some(self.special(around, special)),
             Op::Clock => Some(around.clock),
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {

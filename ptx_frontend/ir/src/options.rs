@@ -21,6 +21,13 @@ bitflags::bitflags! {
         const RECIPROCAL_ROOT = 1 << 3;
         const FAST_ROOT = 1 << 4;
         const FAST_QUOTIENT = 1 << 5;
+        /// Dense products of 8-bit integers, and of floats of 16 bits or more that round to nearest.
+        const MATRIX_PRODUCT = 1 << 16;
+        /// Tiles in global and shared memory.
+        const MATRIX_TILES = 1 << 17;
+        /// The other products and tiles.
+        const RARE_MATRICES = 1 << 18;
+        const MATRICES = 7 << 16;
     }
 }
 

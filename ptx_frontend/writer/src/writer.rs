@@ -220,6 +220,7 @@ impl<'a> Writer<'a> {
             Op::ActiveMask => self.plain("activemask.b32", inst),
             Op::ToGeneric(_)
             | Op::Flushing(_)
+            | Op::Matrix(_)
             | Op::FusionLimit
             | Op::NamedBarrier(_)
             | Op::Call(_)

@@ -6,6 +6,7 @@
 use anywarp_ir::{Block, Edge, Inst, Op, Space, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::matrix::Panels;
 use super::{Emitter, Item};
 use crate::llvm::{Label, V};
 
@@ -140,6 +141,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
     fn body(&mut self, block: Block) {
         let (llvm, data) = (self.llvm, &self.plan.function.blocks[block]);
         self.known.clear();
+        self.panels = Panels::of(llvm.target, &data.insts);
         for (_, param) in self.passed_params(block) {
             let parts = self.read(Item::Argument(param));
             self.define(param, parts);
@@ -153,6 +155,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
             };
             if inst.results.first().is_none_or(is_needed) {
                 self.instruction(inst);
+                self.fill_panels(&inst.results);
             }
         }
         self.terminator(block, &data.terminator);

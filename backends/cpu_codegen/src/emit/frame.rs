@@ -12,6 +12,7 @@ use inkwell::types::BasicMetadataTypeEnum;
 use inkwell::values::{FunctionValue, InstructionOpcode as Opcode};
 
 use super::Emitter;
+use super::matrix::Pool;
 use crate::llvm::{Llvm, Pointer, V};
 use crate::shape::LANES;
 
@@ -31,6 +32,7 @@ pub struct Frame<'c> {
     pub warps: V<'c>,
     /// Whether every warp has 32 threads.
     pub whole_warps: bool,
+    pub panels: RefCell<Pool<'c>>,
     spills: RefCell<Vec<Pointer<'c>>>,
     records: OnceCell<Pointer<'c>>,
 }
@@ -69,6 +71,7 @@ impl<'c> Frame<'c> {
             threads,
             warps: llvm.with_constant(Opcode::UDiv, rounded_up, LANES as i64),
             whole_warps: kernel.shape.threads().is_some_and(|threads| threads % WARP_SIZE == 0),
+            panels: RefCell::default(),
             spills: RefCell::default(),
             records: OnceCell::new(),
         };

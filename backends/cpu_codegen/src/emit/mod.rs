@@ -8,6 +8,7 @@ mod division;
 mod frame;
 mod lane_loop;
 mod local;
+mod matrix;
 mod memory;
 mod patterned;
 mod prefetch;
@@ -81,6 +82,7 @@ struct Emitter<'a, 'c> {
     some_inactive: bool,
     /// The values that the current block has defined or fetched.
     known: FxHashMap<Value, Parts<'c>>,
+    panels: matrix::Panels<'c>,
 }
 
 impl Emitter<'_, '_> {
@@ -94,6 +96,7 @@ impl Emitter<'_, '_> {
             | Op::Compare(_)
             | Op::Select
             | Op::Convert(_) => self.compute(inst),
+            Op::Matrix(op) => self.matrix(op, inst),
             Op::Special(special) => self.special(special, inst.results[0]),
             Op::Clock => self.define(inst.results[0], [self.frame.clock(self.llvm)]),
             Op::Yield(Scope::Block) => {}

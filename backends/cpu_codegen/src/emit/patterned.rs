@@ -34,7 +34,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
 
     /// The pointer `offset` bytes past a lane's base. The offset stays apart where it can, so that
     /// unrolled accesses share one register.
-    fn pointer_past_base(
+    pub(super) fn pointer_past_base(
         &self,
         pattern: &Pattern<'_, 'c>,
         lane: usize,

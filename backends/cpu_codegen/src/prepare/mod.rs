@@ -1,9 +1,11 @@
 //! The last changes to the IR, which only the CPU wants.
 
+mod accumulators;
 mod adjacent;
 mod by_lane;
 mod counters;
 mod pauses;
+mod products;
 #[cfg(test)]
 mod tests;
 mod two_way;
@@ -15,9 +17,12 @@ use anywarp_passes::structure;
 
 use crate::shape::Shapes;
 pub use pauses::{Pause, find_pauses};
+pub use products::product;
 
 /// Gives the lines of the loops that now run lane by lane.
 pub fn run(kernel: &mut Kernel) -> Vec<u32> {
+    optimise("products", kernel, |k| products::join(&mut k.function));
+    optimise("accumulators", kernel, accumulators::keep_in_memory);
     let mut analyses = Analyses::new(kernel);
     let mut lines = Vec::new();
     // A lane that waits must let the others run.

@@ -2,6 +2,7 @@
 //! interpreter runs it, and a back end that claims one must agree with it.
 
 mod float;
+pub mod matrix;
 
 use cranelift_entity::EntitySet;
 use smallvec::smallvec;
@@ -19,12 +20,14 @@ pub fn run(function: &mut Function, target: Features) -> bool {
         for inst in function.insts().filter(|inst| float::adds_a_floor(&definitions, inst)) {
             floors.insert(inst.results[0]);
         }
+        let as_loops = matrix::needs_loops(function);
         changed = edit::rewrite(function, |b, inst| match (inst.op, &inst.args[..]) {
             (op, _) if target.claims(op) => None,
             (Op::Compound(Compound::Fma(_)), &[x, y, z]) if floors.contains(inst.results[0]) => {
                 Some(smallvec![float::add_floor(b, x, y, z)])
             }
             (Op::Compound(op), args) => Some(compound(b, op, args)),
+            (Op::Matrix(op), _) => Some(matrix::expand(b, op, inst, as_loops)),
             (Op::Flushing(_), args) => {
                 Some(smallvec![float::flushing(b, args[0], args[1], args.get(2).copied())])
             }

@@ -6,11 +6,13 @@
 mod declare;
 mod compound;
 mod kinds;
+mod matrix;
 mod properties;
 mod signature;
 
 pub use compound::Compound;
 pub use kinds::*;
+pub use matrix::{Element, Matrix, Product, Rows, Tiles};
 pub use properties::Properties;
 pub(crate) use signature::Signature;
 
@@ -36,6 +38,8 @@ pub enum Op(t) {
     FusionLimit => PSEUDO, t.is(&[], &[]);
     /// One that some processors do in an instruction or two, and the others in many.
     Compound(op: Compound) => op.properties(), op.accepts(t), op.feature();
+    /// One on matrices that a warp holds together.
+    Matrix(op: Matrix) => op.properties(), op.accepts(t), op.feature();
     /// `(T, T) -> b1`
     Compare(op: Comparison) => PURE, t.is(&[t.first; 2], &[B1]) && op.takes(t.first);
     /// `(b1, if_set, if_clear) -> T`
@@ -104,6 +108,7 @@ impl Op {
     pub fn access_mut(&mut self) -> Option<&mut Access> {
         match self {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
+            Op::Matrix(Matrix::Load(_, access) | Matrix::Store(_, access)) => Some(access),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ mod repeats;
 #[cfg(test)]
 mod tests;
 
-use anywarp_ir::{Block, BlockData, Builder, Edge, Function, Inst, Type, Value};
+use anywarp_ir::{Block, BlockData, Builder, Edge, Function, Inst, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use repeats::{Repeat, Steps, Term};
@@ -20,7 +20,9 @@ pub fn run(function: &mut Function) -> bool {
     let blocks = function.blocks.len();
     let mut work: Vec<Block> = function.blocks.keys().collect();
     while let Some(block) = work.pop() {
-        if function.blocks[block].insts.len() < MIN_BLOCK_LENGTH {
+        if function.blocks[block].insts.iter().map(|inst| weight(inst.op)).sum::<usize>()
+            < MIN_BLOCK_LENGTH
+        {
             continue;
         }
         let steps = Steps::new(function, block);
@@ -30,6 +32,11 @@ pub fn run(function: &mut Function) -> bool {
         }
     }
     function.blocks.len() > blocks
+}
+
+/// Roughly how many plain operations it comes to.
+fn weight(op: Op) -> usize {
+    if let Op::Matrix(_) = op { 32 } else { 1 }
 }
 
 /// Splits the block in three, and gives the loop and what follows it. The last round becomes the

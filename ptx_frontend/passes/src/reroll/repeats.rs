@@ -131,7 +131,8 @@ impl Steps {
         let anchor = length / 3;
         let saving = |repeat: Repeat| (repeat.rounds - 1) * repeat.period;
         let (mut best, mut looked_at) = (None, 0);
-        for period in MIN_PERIOD..=length / 3 {
+        let weight: usize = self.list.iter().map(|step| super::weight(step.op)).sum();
+        for period in (MIN_PERIOD * length).div_ceil(weight.max(1)).max(1)..=length / 3 {
             let is_steady = |&at: &usize| {
                 self.links(at, period)
                     .is_some_and(|now| Some(now) == self.links(at + period, period))

@@ -1,8 +1,10 @@
 //! `mma`, dense and sparse.
 
-use super::element::{Element, F16};
-use super::product::{Product, Sparsity};
-use super::{Shape, from_lane, pick, take_is_row_major};
+use super::element::{self, encode, register};
+use super::product::Form;
+use super::{Shape, take_is_row_major};
+use crate::ir::Element::{self, F16};
+use crate::ir::expand::matrix::{from_lane, pick};
 use crate::ir::{Builder, Value};
 use crate::lower::{Context, PtxType, Refusal, Result};
 
@@ -11,27 +13,24 @@ pub fn mma(cx: &mut Context) -> Result<()> {
     cx.take("kind::f8f6f4");
     let shape = Shape::take(cx)?;
     let row_major = [take_is_row_major(cx)?, take_is_row_major(cx)?];
-    let mut element = || Element::require(cx);
+    let mut element = || element::require(cx);
     let types = [element()?, element()?, element()?, element()?];
-    let product = Product::take(cx, shape, types)?;
-    if product.a == F16 && shape == (Shape { m: 8, n: 8, k: 4 }) {
-        return four_products(cx, &product, row_major);
+    let mut form = Form::take(cx, shape, types)?;
+    if form.product.a == F16 && shape == (Shape { m: 8, n: 8, k: 4 }) {
+        return four_products(cx, &form, row_major);
     }
     if row_major != [true, false] || (is_sparse && shape.m != 16) {
         return Err(Refusal::malformed("the layout does not go with this shape"));
     }
 
-    let stored = shape.m * shape.k / if is_sparse { 2 } else { 1 };
-    let a = fragment(cx, 1, product.a, product.a.registers(stored))?;
-    let b = fragment(cx, 2, product.b, product.b.registers(shape.n * shape.k))?;
-    let sparsity = match is_sparse {
-        true => Some(Sparsity {
-            metadata: cx.read(4, PtxType::B32)?,
-            selector: cx.immediate(5)? as usize % 4,
-        }),
-        false => None,
-    };
-    product.run(cx, &a, &b, sparsity)
+    let mut metadata = None;
+    if is_sparse {
+        metadata = Some(cx.read(4, PtxType::B32)?);
+        form.product.sparsity = Some(cx.immediate(5)? as u8 % 4);
+    }
+    let (ty, [a, b, _]) = (register(form.product.a), form.product.registers());
+    let (a, b) = (cx.read_vector(1, ty, a)?, cx.read_vector(2, ty, b)?);
+    form.run(cx, [&a, &b], metadata)
 }
 
 fn fragment(
@@ -40,30 +39,30 @@ fn fragment(
     element: Element,
     registers: usize,
 ) -> Result<Vec<Value>> {
-    let registers = cx.read_vector(index, element.register(), registers)?;
+    let registers = cx.read_vector(index, register(element), registers)?;
     Ok(element.decode(&mut cx.b, &registers))
 }
 
 /// `m8n8k4` on halves is four products, each among lanes `4n` to `4n + 3` and the four 16 above.
-fn four_products(cx: &mut Context, product: &Product, row_major: [bool; 2]) -> Result<()> {
+fn four_products(cx: &mut Context, form: &Form, row_major: [bool; 2]) -> Result<()> {
     let factors = [fragment(cx, 1, F16, 2)?, fragment(cx, 2, F16, 2)?];
-    let addends = fragment(cx, 3, product.c, 8 / product.c.per_register())?;
+    let addends = fragment(cx, 3, form.c, 8 / form.c.per_register())?;
     let b = &mut cx.b;
     let mut sums = Vec::new();
     for (place, &addend) in (0u32..).zip(&addends) {
-        let (row, column) = output_position(b, product.d, place);
-        let mut sum = match product.c == product.d {
+        let (row, column) = output_position(b, form.d, place);
+        let mut sum = match form.c == form.d {
             true => addend,
             false => held_by_line(b, &addends, row, column),
         };
         for k in 0..4 {
             let x = factor(b, &factors[0], row_major[0], row, k);
             let y = factor(b, &factors[1], !row_major[1], column, k);
-            sum = product.accumulate(b, x, y, sum);
+            sum = b.fma(x, y, sum);
         }
-        sums.push(sum);
+        sums.push(b.fadd(sum, 0.0));
     }
-    let registers = product.d.encode(b, sums);
+    let registers = encode(b, form.d, &sums);
     cx.write_vector(0, PtxType::B32, &registers)
 }
 

@@ -1,7 +1,4 @@
-//! The matrices that a warp holds together, as shuffles and ordinary arithmetic.
-//!
-//! Every fragment is made of tiles of 8 lines, each a row of A or C or a column of B. A tile takes
-//! one register in each lane: lane `4 * line + quarter` holds that quarter of that line.
+//! The instructions on matrices that a warp holds together. [`Matrix`] says how it holds them.
 
 mod element;
 mod mma;
@@ -9,9 +6,8 @@ mod movement;
 mod product;
 mod wmma;
 
-use super::warp::shuffle;
 use super::{Context, Opcode, Refusal, Result};
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Access, Builder, Matrix, Op, Tiles, Type, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Shape {
@@ -45,29 +41,25 @@ fn take_is_row_major(cx: &mut Context) -> Result<bool> {
     cx.require_one(&[("row", true), ("col", false)])
 }
 
-/// The lane's line and quarter in a tile.
-fn place_in_tile(b: &mut Builder) -> (Value, Value) {
-    let lane = b.lane();
-    (b.shr_u(lane, 2), b.and(lane, 3))
-}
-
-/// A `b32` or `b64` as another lane of the whole warp holds it.
-fn from_lane(b: &mut Builder, value: Value, lane: Value) -> Value {
+/// Lanes reach memory that other lanes have used, and programs count on the warp being together.
+fn meet(b: &mut Builder) {
     let all = b.constant(Type::B32, u64::MAX);
-    let words = super::moves::unpack(b, value, Type::B32);
-    let words: Vec<_> = words.iter().map(|&word| shuffle(b, all, word, lane)).collect();
-    super::moves::pack(b, &words, b.ty(value))
+    b.effect(Op::WarpBarrier, &[all]);
 }
 
-/// `values[index]`, of a number of values that is a power of two. Higher bits of `index` are ignored.
-fn pick(b: &mut Builder, index: Value, values: &[Value]) -> Value {
-    if let [only] = values {
-        return *only;
-    }
-    let (low, high) = values.split_at(values.len() / 2);
-    let bit = b.and(index, low.len() as u32);
-    let (is_high, high, low) = (b.ne(bit, 0), pick(b, index, high), pick(b, index, low));
-    b.select(is_high, high, low)
+fn load_tiles(
+    b: &mut Builder,
+    tiles: Tiles,
+    access: Access,
+    rows: &[Value],
+    count: usize,
+) -> Vec<Value> {
+    let types = vec![tiles.register(); count * tiles.registers()];
+    b.emit(Op::Matrix(Matrix::Load(tiles, access)), rows, &types).into_vec()
+}
+
+fn store_tiles(b: &mut Builder, tiles: Tiles, access: Access, rows: &[Value], registers: &[Value]) {
+    b.effect(Op::Matrix(Matrix::Store(tiles, access)), &[rows, registers].concat());
 }
 
 const NEWER_TENSOR_CORES: &str =

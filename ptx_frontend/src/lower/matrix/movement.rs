@@ -1,7 +1,8 @@
 //! Moves tiles of 8 by 8 halves between shared memory and registers, and transposes them.
 
-use super::{from_lane, place_in_tile, take_convergence};
-use crate::ir::{Access, Builder, Space, Type, Value};
+use super::{load_tiles, meet, store_tiles, take_convergence};
+use crate::ir::expand::matrix::{from_lane, place_in_tile};
+use crate::ir::{Access, Builder, Rows, Space, Tiles, Type, Value};
 use crate::lower::{Context, PtxType, Result};
 
 /// Takes the modifiers, and says whether the tiles are transposed.
@@ -12,20 +13,13 @@ fn take_form(cx: &mut Context) -> Result<bool> {
     Ok(cx.take("trans"))
 }
 
-/// The lane's word in each tile. Each lane gives the address of one row.
-fn words(cx: &mut Context, address: usize) -> Result<Vec<Value>> {
-    let tiles = cx.require_one(&[("x1", 1u32), ("x2", 2), ("x4", 4)])?;
+/// The tiles, their number, and the address of the row that this lane names.
+fn take_tiles(cx: &mut Context, address: usize) -> Result<(Tiles, usize, Value)> {
+    let is_transposed = take_form(cx)?;
+    let count = cx.require_one(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
     let space = cx.take_space();
-    let row = cx.shared_offset(address, space)?;
-    let b = &mut cx.b;
-    let (line, quarter) = place_in_tile(b);
-    let offset = b.shl(quarter, 2);
-    let word = |tile| {
-        let lane = b.add(line, 8 * tile);
-        let row = from_lane(b, row, lane);
-        b.add(row, offset)
-    };
-    Ok((0..tiles).map(word).collect())
+    let tiles = Tiles { rows: Rows::Listed, element: Type::B16, run: 2, is_transposed };
+    Ok((tiles, count, cx.shared_offset(address, space)?))
 }
 
 fn transpose(b: &mut Builder, tile: Value) -> Value {
@@ -43,21 +37,17 @@ fn transpose(b: &mut Builder, tile: Value) -> Value {
 }
 
 pub fn ldmatrix(cx: &mut Context) -> Result<()> {
-    let (transposes, words) = (take_form(cx)?, words(cx, 1)?);
-    let load = |word| {
-        let tile = cx.b.load(Access::weak(Space::Shared), word, Type::B32);
-        if transposes { transpose(&mut cx.b, tile) } else { tile }
-    };
-    let tiles: Vec<_> = words.into_iter().map(load).collect();
-    cx.write_vector(0, PtxType::B32, &tiles)
+    let (tiles, count, row) = take_tiles(cx, 1)?;
+    meet(&mut cx.b);
+    let registers = load_tiles(&mut cx.b, tiles, Access::weak(Space::Shared), &[row], count);
+    cx.write_vector(0, PtxType::B32, &registers)
 }
 
 pub fn stmatrix(cx: &mut Context) -> Result<()> {
-    let (transposes, words) = (take_form(cx)?, words(cx, 0)?);
-    for (tile, word) in cx.read_vector(1, PtxType::B32, words.len())?.into_iter().zip(words) {
-        let tile = if transposes { transpose(&mut cx.b, tile) } else { tile };
-        cx.b.store(Access::weak(Space::Shared), word, tile);
-    }
+    let (tiles, count, row) = take_tiles(cx, 0)?;
+    let registers = cx.read_vector(1, PtxType::B32, count)?;
+    meet(&mut cx.b);
+    store_tiles(&mut cx.b, tiles, Access::weak(Space::Shared), &[row], &registers);
     Ok(())
 }
 

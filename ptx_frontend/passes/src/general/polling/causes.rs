@@ -1,6 +1,6 @@
 //! What the end of a loop depends on: through values, through branches and through memory.
 
-use anywarp_ir::{Block, Op, Order, Space, Terminator, Value};
+use anywarp_ir::{Block, Matrix, Op, Order, Space, Terminator, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
@@ -87,7 +87,9 @@ impl Loop<'_> {
                 };
                 causes.extend(inst.args.iter().map(|&arg| Cause::Value(arg)));
                 match inst.op {
-                    Op::Load(access) if access.order != Order::Invariant => {
+                    Op::Load(access) | Op::Matrix(Matrix::Load(_, access))
+                        if access.order != Order::Invariant =>
+                    {
                         causes.push(Cause::Memory(access.space));
                     }
                     // These show which way the other lanes went.

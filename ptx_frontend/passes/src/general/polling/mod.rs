@@ -176,7 +176,8 @@ impl Loop<'_> {
                 access.order == Order::Settled
                     || self.writes_to(inst).iter().any(|write| matches!(write.op, Op::Store(_)))
             }
-            op => !op.is_pure() && op != Op::Shuffle,
+            Op::Shuffle | Op::Matrix(_) => false,
+            op => !op.is_pure(),
         }
     }
 }

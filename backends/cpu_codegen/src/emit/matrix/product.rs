@@ -1,0 +1,186 @@
+//! A product, as loops over its panels. Each loop keeps a block of sums in registers.
+
+use anywarp_cpu_abi::Target;
+use anywarp_ir::{Element, Inst, Product};
+use inkwell::IntPredicate;
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::InstructionOpcode as Opcode;
+
+use super::panels::{BIAS, is_biased, slice_bytes, word_depth};
+use crate::emit::Emitter;
+use crate::llvm::{Llvm, Pointer, V};
+use crate::shape::LANES;
+
+/// The vectors of A that a loop reads.
+const BLOCK_HEIGHT: usize = 4;
+
+/// Multiplies and adds in the processor's registers.
+struct Unit<'a, 'c> {
+    llvm: &'a Llvm<'c>,
+    product: Product,
+    word: BasicTypeEnum<'c>,
+    word_bytes: usize,
+    /// The words in a register.
+    width: usize,
+    /// The vectors of B that a loop reads.
+    block_width: usize,
+    slices: usize,
+}
+
+impl<'c> Emitter<'_, 'c> {
+    pub(super) fn product(&mut self, product: Product, inst: &Inst) {
+        let (llvm, unit) = (self.llvm, Unit::new(self.llvm, product));
+        let panels = self.take_panels(product, &inst.args);
+        let (a, b) = panels.split_at(product.row_tiles());
+        let per_tile = LANES / unit.width;
+        let at = |start, words: usize| llvm.offset_by(start, (words * unit.word_bytes) as i64);
+        let rows: Vec<_> = (a.iter())
+            .flat_map(|&(_, start)| (0..per_tile).map(move |part| at(start, part * unit.width)))
+            .collect();
+        let columns: Vec<_> =
+            b.iter().flat_map(|&(_, start)| [start, at(start, LANES / 2)]).collect();
+
+        let mut sums = Vec::new();
+        for (number, &addend) in product.operands(&inst.args)[2].iter().enumerate() {
+            let mut addend = self.vector(addend);
+            if is_biased(llvm.target, product) {
+                let tile = number / 2 % a.len();
+                let excess = self.panels.excesses.entry(a[tile].0);
+                let excess =
+                    excess.or_insert_with(|| unit.excess(&rows[tile * per_tile..][..per_tile]));
+                addend = llvm.binary(Opcode::Sub, addend, *excess);
+            }
+            let addend = llvm.cast(Opcode::BitCast, addend, unit.word);
+            let firsts = (0..LANES).step_by(unit.width);
+            sums.extend(firsts.map(|first| llvm.pick(addend, first..first + unit.width)));
+        }
+
+        let place = |row: usize, column: usize| {
+            ((column / 2 * a.len() + row / per_tile) * 2 + column % 2) * per_tile + row % per_tile
+        };
+        for (top, rows) in (0..).step_by(BLOCK_HEIGHT).zip(rows.chunks(BLOCK_HEIGHT)) {
+            for (left, columns) in
+                (0..).step_by(unit.block_width).zip(columns.chunks(unit.block_width))
+            {
+                let places: Vec<_> = (0..rows.len() * columns.len())
+                    .map(|nth| place(top + nth / columns.len(), left + nth % columns.len()))
+                    .collect();
+                let block = unit.block(rows, columns, places.iter().map(|&it| sums[it]).collect());
+                places.into_iter().zip(block).for_each(|(place, sum)| sums[place] = sum);
+            }
+        }
+
+        for (&result, parts) in inst.results.iter().zip(sums.chunks(per_tile)) {
+            let mut sum = llvm.concatenate(parts);
+            if product.a.sum() == Element::F32 {
+                sum = llvm.binary(Opcode::FAdd, sum, sum.get_type().const_zero());
+            }
+            self.define(result, [llvm.cast(Opcode::BitCast, sum, llvm.int(self.bits(result)))]);
+        }
+    }
+}
+
+impl<'a, 'c> Unit<'a, 'c> {
+    fn new(llvm: &'a Llvm<'c>, product: Product) -> Unit<'a, 'c> {
+        let (bits, is_wide) = (product.a.register().bits(), llvm.target.contains(Target::AVX512));
+        Unit {
+            llvm,
+            product,
+            word: if product.a.sum() == Element::S32 { llvm.int(bits) } else { llvm.float(bits) },
+            word_bytes: bits as usize / 8,
+            width: if is_wide { 512 } else { 256 } / bits as usize,
+            block_width: if is_wide { 4 } else { 2 },
+            slices: usize::from(product.k) / word_depth(llvm.target, product.a) / 4,
+        }
+    }
+
+    /// Adds the whole depth of the panels to sums, which go along the columns first.
+    fn block(&self, rows: &[Pointer<'c>], columns: &[Pointer<'c>], sums: Vec<V<'c>>) -> Vec<V<'c>> {
+        let llvm = self.llvm;
+        self.each_slice(sums, |slice, sums| {
+            let rows: Vec<_> =
+                rows.iter().map(|&row| self.load(row, slice, 0, self.width)).collect();
+            for word in 0..4 {
+                let repeated = |&column: &Pointer<'c>| {
+                    llvm.pick(
+                        self.load(column, slice, 4 * word, 4),
+                        (0..self.width).map(|it| it % 4),
+                    )
+                };
+                let columns: Vec<_> = columns.iter().map(repeated).collect();
+                for (&row, sums) in rows.iter().zip(sums.chunks_mut(columns.len())) {
+                    let row = llvm.pick(row, (0..self.width).map(|it| it / 4 * 4 + word));
+                    for (sum, &column) in sums.iter_mut().zip(&columns) {
+                        *sum = self.multiply_add(row, column, *sum);
+                    }
+                }
+            }
+        })
+    }
+
+    /// The product of a panel of A and the bias of B, as a register of sums.
+    fn excess(&self, rows: &[Pointer<'c>]) -> V<'c> {
+        let llvm = self.llvm;
+        let [zero, bias] = [0, BIAS].map(|word| llvm.splat(llvm.constant(32, word), self.width));
+        let mut sums = vec![zero; rows.len()];
+        for slice in 0..self.slices {
+            let slice = llvm.constant(64, (slice * slice_bytes(self.product.a)) as i64);
+            for (sum, &row) in sums.iter_mut().zip(rows) {
+                *sum = self.multiply_add(self.load(row, slice, 0, self.width), bias, *sum);
+            }
+        }
+        let add_across = |sums, bit| llvm.add(sums, llvm.pick(sums, (0..LANES).map(|it| it ^ bit)));
+        [1, 2].into_iter().fold(llvm.concatenate(&sums), add_across)
+    }
+
+    fn load(&self, panel: Pointer<'c>, slice: V<'c>, first: usize, words: usize) -> V<'c> {
+        let llvm = self.llvm;
+        let start = llvm.offset(panel, slice).into_pointer_value();
+        let start = llvm.offset_by(start, (first * self.word_bytes) as i64);
+        llvm.load(llvm.vector_type(self.word, words), start)
+    }
+
+    /// `step` gets the slice's offset in bytes.
+    fn each_slice(&self, mut sums: Vec<V<'c>>, step: impl Fn(V<'c>, &mut [V<'c>])) -> Vec<V<'c>> {
+        let (llvm, bytes) = (self.llvm, slice_bytes(self.product.a) as i64);
+        if self.slices == 1 {
+            step(llvm.constant(64, 0), &mut sums);
+            return sums;
+        }
+        let offset = llvm.variable_with(llvm.constant(64, 0));
+        let carried: Vec<_> = sums.iter().map(|&sum| llvm.variable_with(sum)).collect();
+        let (head, after) = (llvm.fall_into("slice"), llvm.label(""));
+        sums = carried.iter().map(|&sum| llvm.get(sum)).collect();
+        let slice = llvm.get(offset);
+        step(slice, &mut sums);
+        carried.iter().zip(&sums).for_each(|(&variable, &sum)| llvm.set(variable, sum));
+        let next = llvm.add_constant(slice, bytes);
+        llvm.set(offset, next);
+        let goes_on = llvm.compare_constant(IntPredicate::NE, next, self.slices as i64 * bytes);
+        llvm.branch(goes_on, head, after);
+        llvm.go_to(after);
+        sums
+    }
+
+    fn multiply_add(&self, row: V<'c>, column: V<'c>, sum: V<'c>) -> V<'c> {
+        let (llvm, bits) = (self.llvm, 8 * self.word_bytes * self.width);
+        let split = |words, part: u32| {
+            llvm.reinterpret(words, llvm.vector_type(llvm.int(part), bits / part as usize))
+        };
+        let call = |name: &str, args: &[V<'c>]| llvm.intrinsic(name, &[], args).expect(name);
+        match word_depth(llvm.target, self.product.a) {
+            1 => llvm.apply("llvm.fma", &[row, column, sum]),
+            2 => {
+                let name = if bits == 512 { "avx512.pmaddw.d.512" } else { "avx2.pmadd.wd" };
+                let pairs = call(&format!("llvm.x86.{name}"), &[split(row, 16), split(column, 16)]);
+                llvm.add(sum, pairs)
+            }
+            _ => {
+                let [unsigned, signed] =
+                    if self.product.a == Element::U8 { [row, column] } else { [column, row] };
+                let name = format!("llvm.x86.avx512.vpdpbusd.{bits}");
+                call(&name, &[sum, split(unsigned, 8), split(signed, 8)])
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Moves tiles between memory and registers, a row of memory at a time.
+
+use anywarp_ir::{Inst, Rows, Space, Tiles, Value};
+use inkwell::values::InstructionOpcode as Opcode;
+
+use crate::emit::Emitter;
+use crate::llvm::{Pointer, V};
+use crate::shape::LANES;
+
+/// A tile as one vector of elements, in the order of memory or in that of its registers.
+struct Layout {
+    element_bits: u32,
+    rows: usize,
+    /// For each element of the registers, its place in memory.
+    places: Vec<usize>,
+}
+
+impl Layout {
+    fn of(tiles: Tiles) -> Layout {
+        let element = if tiles.is_transposed { tiles.element } else { tiles.register() };
+        let per_register = (tiles.register().bits() / element.bits()) as usize;
+        let run = tiles.registers() * per_register;
+        let place = |index: usize| {
+            let (register, lane) = (index / per_register / LANES, index / per_register % LANES);
+            let (line, along) = (lane / 4, lane % 4 * run + register + index % per_register);
+            if tiles.is_transposed { along * 8 + line } else { line * 4 * run + along }
+        };
+        Layout {
+            element_bits: element.bits(),
+            rows: if tiles.is_transposed { 4 * run } else { 8 },
+            places: (0..LANES * run).map(place).collect(),
+        }
+    }
+}
+
+impl<'c> Emitter<'_, 'c> {
+    pub(super) fn load_tiles(&mut self, tiles: Tiles, space: Space, inst: &Inst) {
+        let (llvm, Layout { element_bits, rows, places }) = (self.llvm, Layout::of(tiles));
+        let count = inst.results.len() / tiles.registers();
+        let pointers = self.rows(tiles, space, &inst.args, count * rows);
+        let row = llvm.vector_type(llvm.int(element_bits), places.len() / rows);
+        let register = llvm.vector_type(llvm.int(tiles.register().bits()), LANES);
+        for (results, pointers) in inst.results.chunks(tiles.registers()).zip(pointers.chunks(rows))
+        {
+            let rows: Vec<_> = pointers.iter().map(|&pointer| llvm.load(row, pointer)).collect();
+            let tile = llvm.concatenate(&rows);
+            for (&result, places) in results.iter().zip(places.chunks(places.len() / results.len()))
+            {
+                let elements = llvm.pick(tile, places.iter().copied());
+                self.define(result, [llvm.reinterpret(elements, register)]);
+            }
+        }
+    }
+
+    pub(super) fn store_tiles(&mut self, tiles: Tiles, space: Space, inst: &Inst) {
+        let (llvm, Layout { element_bits, rows, places }) = (self.llvm, Layout::of(tiles));
+        let values = &inst.args[tiles.rows.arguments()..];
+        let pointers = self.rows(tiles, space, &inst.args, values.len() / tiles.registers() * rows);
+        let mut sources: Vec<_> = (0..places.len()).collect();
+        sources.sort_unstable_by_key(|&index| places[index]);
+        let elements = llvm.vector_type(llvm.int(element_bits), places.len());
+        for (values, pointers) in values.chunks(tiles.registers()).zip(pointers.chunks(rows)) {
+            let registers: Vec<_> = values.iter().map(|&value| self.vector(value)).collect();
+            let tile = llvm.reinterpret(llvm.concatenate(&registers), elements);
+            for (&pointer, sources) in pointers.iter().zip(sources.chunks(places.len() / rows)) {
+                llvm.store(pointer, llvm.pick(tile, sources.iter().copied()));
+            }
+        }
+    }
+
+    fn rows(
+        &mut self,
+        tiles: Tiles,
+        space: Space,
+        args: &[Value],
+        count: usize,
+    ) -> Vec<Pointer<'c>> {
+        let (llvm, address) = (self.llvm, args[0]);
+        if tiles.rows == Rows::Strided {
+            let [start, stride] = [address, args[1]].map(|value| self.first_lane(value));
+            let start = self.pointer(space, start);
+            let row = |row| llvm.offset(start, llvm.with_constant(Opcode::Mul, stride, row));
+            return (0..count as i64).map(|it| row(it).into_pointer_value()).collect();
+        }
+        if self.shape(address).exact().is_some() {
+            let pattern = self.pattern(space, address);
+            let row = |lane| self.pointer_past_base(&pattern, lane, pattern.affine.offsets[lane]);
+            return (0..count).map(row).collect();
+        }
+        let list = self.frame.spill(llvm, 0);
+        llvm.store(list, self.vector(address));
+        let addresses = llvm.load_all(llvm.int(self.bits(address)), count, list, false);
+        addresses.into_iter().map(|it| self.pointer(space, it).into_pointer_value()).collect()
+    }
+
+    fn first_lane(&mut self, value: Value) -> V<'c> {
+        match self.shape(value).exact() {
+            Some(_) => self.lane(value, 0),
+            None => self.llvm.extract(self.vector(value), self.llvm.constant(32, 0)),
+        }
+    }
+}
