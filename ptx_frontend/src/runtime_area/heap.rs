@@ -4,10 +4,11 @@
 const HEAP_MAP: usize = 16;
 const HEAP_START: usize = 24;
 const HEAP_GRANULES: usize = 32;
-const HEAP_HINTS: usize = 40;
+const HEAP_SWEEPS: usize = 40;
 
 const GRANULE_BYTES: u64 = 16;
-const WORD_BYTES: u64 = 4;
+/// One sweep for each power of two.
+const SWEEPS_BYTES: u64 = 32 * 8;
 
 /// The device memory that `malloc` hands out.
 #[derive(Clone, Copy, Debug)]
@@ -23,23 +24,18 @@ impl Heap {
         Heap::zeroed_bytes(bytes) + Heap::granules(bytes) * GRANULE_BYTES
     }
 
-    /// The size of the map, the count of requests in progress, and the hints.
+    /// The size of the sweeps and then the map, which has a bit for each granule.
     pub fn zeroed_bytes(bytes: u64) -> u64 {
-        let levels = (8..32).step_by(4).map(|shift| (Heap::granules(bytes) >> shift) + 1);
-        (Heap::hints_offset(bytes) + levels.sum::<u64>() * WORD_BYTES).next_multiple_of(256)
-    }
-
-    fn hints_offset(bytes: u64) -> u64 {
-        (Heap::granules(bytes).div_ceil(32) + 1) * WORD_BYTES
+        SWEEPS_BYTES + Heap::granules(bytes).div_ceil(8).next_multiple_of(256)
     }
 
     /// Fills in the heap's part of the segment's header.
     pub(super) fn describe(self, header: &mut [u8]) {
         for (field, value) in [
-            (HEAP_MAP, self.address),
+            (HEAP_MAP, self.address + SWEEPS_BYTES),
             (HEAP_START, self.address + Heap::zeroed_bytes(self.bytes)),
             (HEAP_GRANULES, Heap::granules(self.bytes)),
-            (HEAP_HINTS, self.address + Heap::hints_offset(self.bytes)),
+            (HEAP_SWEEPS, self.address),
         ] {
             header[field..][..8].copy_from_slice(&value.to_le_bytes());
         }
