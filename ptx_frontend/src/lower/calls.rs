@@ -143,6 +143,13 @@ pub fn signature(symbols: &SymbolTable, id: SymbolId) -> Result<&Signature> {
 fn direct(cx: &mut Context, callee: SymbolId, actuals: Actuals) -> Result<()> {
     let symbol = &cx.environment.symbols.entries[callee];
     let signature = signature(cx.environment.symbols, callee)?;
+    // NVIDIA lets a module declare `vprintf` without its result, and Taichi does.
+    let actuals = match actuals.results {
+        [] if symbol.name == runtime_area::PRINT_ROUTINE && !signature.results.is_empty() => {
+            Actuals { results: &[Operand::Sink], ..actuals }
+        }
+        _ => actuals,
+    };
     pass(cx, Callee::Function(callee), None, signature, actuals)?;
     if symbol.body().is_none() {
         return Err(Refusal::unsupported(format!(

@@ -80,3 +80,26 @@ TEST(launches_do_not_share_their_room_nor_take_that_of_assertions) {
     CHECK(output.rfind("0\n1\n2\n", 0) == 0);
     CHECK(has(errors, "cudaLimitPrintfFifoSize") && has(errors, "Assertion `count < 0` failed"));
 }
+
+TEST(vprintf_may_be_declared_without_its_result) {
+    CUmodule module = GET(CUmodule, cuModuleLoadData(&out, R"(
+        .version 7.0
+        .target sm_75
+        .address_size 64
+        .extern .func vprintf(.param .b64 format, .param .b64 arguments);
+        .global .b8 text[4] = {104, 105, 10, 0};
+        .visible .entry greet() {
+            .reg .b64 generic;
+            .param .b64 format;
+            .param .b64 arguments;
+            cvta.global.u64 generic, text;
+            st.param.b64 [format], generic;
+            st.param.b64 [arguments], 0;
+            call.uni vprintf, (format, arguments);
+            ret;
+        })"));
+    CHECK("hi\n" == written_to(1, [&] {
+        OK(launch(function_in(module, "greet"), {}, nullptr));
+        OK(cuCtxSynchronize());
+    }));
+}
