@@ -137,6 +137,11 @@ TEST_BEFORE_INIT(eager_loading_loads_every_function) {
     EQUAL(GET(CUmoduleLoadingMode, cuModuleGetLoadingMode(&out)), CU_MODULE_EAGER_LOADING);
     CUmodule module = GET(CUmodule, cuModuleLoadData(&out, ".version 7.0\n.target sm_75\n.address_size 64\n.entry idle() { ret; }"));
     EQUAL(state_of(GET(CUfunction, cuModuleEnumerateFunctions(&out, 1, module))), CU_FUNCTION_LOADING_STATE_LOADED);
+
+    // Or one image without PTX would keep the runtime from starting.
+    if (!is_anywarp()) return;
+    CUlibrary library = GET(CUlibrary, cuLibraryLoadFromFile(&out, "without_ptx.fatbin", nullptr, nullptr, 0, nullptr, nullptr, 0));
+    REFUSED(NO_BINARY_FOR_GPU, cuLibraryGetModule(&module, library));
 }
 
 TEST(an_empty_name_is_no_name) {

@@ -8,7 +8,7 @@ use super::jit::JitReport;
 use super::module::give_variable;
 use super::prelude::*;
 use crate::core::handles::object;
-use crate::core::{Library, Module};
+use crate::core::{Library, Module, process};
 use crate::edge::image;
 
 /// A library whose image is not valid code. It loads, has no kernels, and fails where it is used.
@@ -27,10 +27,11 @@ fn load(
 ) -> Result {
     // We keep what we need of the image, and have no use for a table of host functions.
     valid(options.iter().all(|option| option.0 < CU_LIBRARY_NUM_OPTIONS.0))?;
+    let bad = |error| BadLibrary::register(|handle| BadLibrary { handle, error }).handle;
     library.set(match report.run(|| Library::load(parts)) {
-        Err(error @ (INVALID_IMAGE | INVALID_PTX)) => {
-            BadLibrary::register(|handle| BadLibrary { handle, error }).handle
-        }
+        Err(error @ (INVALID_IMAGE | INVALID_PTX)) => bad(error),
+        // The runtime then loads all of a program's images as it starts, and gives up if one fails.
+        Err(NO_BINARY_FOR_GPU) if process::get()?.settings.loads_eagerly => bad(NO_BINARY_FOR_GPU),
         loaded => loaded?.handle,
     })
 }
