@@ -77,8 +77,8 @@ impl<'a> ThreadBlock<'a> {
         let lanes = &mut self.warps[index].lanes;
         let requests = lanes.iter().filter(|lane| lane.status != Status::Exited).map(|lane| {
             match &lane.status {
-                Status::Meeting(Op::BlockBarrier, _) => Some((BarrierKind::Sync, 0, 0, 0)),
-                Status::Meeting(Op::NamedBarrier(kind), args) => Some((
+                Status::Blocked(Op::BlockBarrier, _) => Some((BarrierKind::Sync, 0, 0, 0)),
+                Status::Blocked(Op::NamedBarrier(kind), args) => Some((
                     *kind,
                     args[0] as usize % 16,
                     args[1],
@@ -170,7 +170,7 @@ impl Warp {
 
     fn exchange(&mut self, code: &Code, group: u64) {
         let offer = |(index, lane): (usize, &Thread)| match &lane.status {
-            Status::Meeting(_, args) if group >> index & 1 == 1 => args.get(1).map_or(0, |&x| x),
+            Status::Blocked(_, args) if group >> index & 1 == 1 => args.get(1).map_or(0, |&x| x),
             _ => 0,
         };
         let mut offers: Vec<u64> = self.lanes.iter().enumerate().map(offer).collect();
@@ -178,8 +178,8 @@ impl Warp {
         let votes = offers.iter().rfold(0, |votes, &flag| votes << 1 | flag & 1);
         for (_, lane) in (0..).zip(&mut self.lanes).filter(|(index, _)| group >> index & 1 == 1) {
             let result = match &lane.status {
-                Status::Meeting(Op::Shuffle, args) => offers[args[2] as usize],
-                Status::Meeting(Op::Ballot, args) => votes & args[0],
+                Status::Blocked(Op::Shuffle, args) => offers[args[2] as usize],
+                Status::Blocked(Op::Ballot, args) => votes & args[0],
                 _ => group,
             };
             lane.resume(code, &[result]);
@@ -190,8 +190,8 @@ impl Warp {
 /// The warp operation that a lane waits at, and the lanes that it waits for.
 fn warp_operation(lane: &Thread) -> Option<(Op, u64)> {
     match &lane.status {
-        Status::Meeting(op, args) if op.syncs_warp() => Some((*op, args[0])),
-        Status::Meeting(Op::ActiveMask, _) => Some((Op::ActiveMask, u64::MAX)),
+        Status::Blocked(op, args) if op.syncs_warp() => Some((*op, args[0])),
+        Status::Blocked(Op::ActiveMask, _) => Some((Op::ActiveMask, u64::MAX)),
         _ => None,
     }
 }

@@ -29,7 +29,7 @@ pub enum Status {
     Unstarted,
     Running,
     /// At an operation that involves other threads, until [`Thread::resume`].
-    Meeting(Op, Bits),
+    Blocked(Op, Bits),
     /// At a barrier that has counted its warp.
     Arrived,
     Exited,
@@ -161,7 +161,7 @@ impl Thread {
             | Op::Shuffle
             | Op::Ballot
             | Op::ActiveMask => {
-                self.status = Status::Meeting(inst.op, args);
+                self.status = Status::Blocked(inst.op, args);
                 return Ok(None);
             }
             Op::Call(callee) => return self.call(around.code, callee, &args).map(|()| None),
