@@ -15,11 +15,9 @@ use super::Emitter;
 use super::matrix::Pool;
 use crate::llvm::{Llvm, Pointer, V};
 use crate::shape::LANES;
+pub use crate::shape::SHARED_MARGIN;
 
 pub const ENTRY: &str = "run_block";
-
-/// Unused bytes on both sides of shared memory. Loads near a valid address then need no mask.
-pub const SHARED_MARGIN: u32 = 32 << 10;
 
 pub struct Frame<'c> {
     pub facts: Pointer<'c>,

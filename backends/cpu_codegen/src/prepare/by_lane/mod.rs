@@ -14,8 +14,7 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use super::Analyses;
-use crate::emit::SHARED_MARGIN;
-use crate::shape::LANES;
+use crate::shape::{LANES, SHARED_MARGIN};
 
 const ROW_BYTES: usize = 8 * LANES;
 const MAX_ROWS: usize = 24;
