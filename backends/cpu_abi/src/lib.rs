@@ -39,6 +39,7 @@ impl Target {
     /// The whole operations that the compiler claims.
     pub fn features(self) -> Features {
         let mut features = Features::MATRIX_PRODUCT | Features::MATRIX_TILES;
+        features |= Features::F16 | Features::BF16 | Features::DOT_BYTES | Features::DOT_HALF_WORDS;
         if self.contains(Target::AVX512) {
             features |= Features::DIRECTED_FMA | Features::EXP2 | Features::RECIPROCAL_ROOT;
         }

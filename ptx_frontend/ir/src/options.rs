@@ -21,6 +21,11 @@ bitflags::bitflags! {
         const RECIPROCAL_ROOT = 1 << 3;
         const FAST_ROOT = 1 << 4;
         const FAST_QUOTIENT = 1 << 5;
+        const F16 = 1 << 6;
+        const FLUSHING_F16 = 1 << 7;
+        const BF16 = 1 << 8;
+        const DOT_BYTES = 1 << 9;
+        const DOT_HALF_WORDS = 1 << 10;
         /// Dense products of 8-bit integers, and of floats of 16 bits or more that round to nearest.
         const MATRIX_PRODUCT = 1 << 16;
         /// Tiles in global and shared memory.

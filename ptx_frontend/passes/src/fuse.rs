@@ -1,16 +1,16 @@
 //! Fuses products into sums, where neither names a rounding mode. Results depend on it, so the
-//! rules are those of NVIDIA's assembler:
+//! rules are those of NVIDIA's assembler, in every precision:
 //!
 //! - a product goes into all the sums and differences that use it, unless anything else does;
 //! - those sums are in the product's own block, with no [`Op::FusionLimit`] before them;
-//! - a negation between the two is no obstacle;
+//! - a negation between the two is no obstacle, except in `bf16`;
 //! - both flush subnormals, or neither does;
 //! - of two products, the one with fewer uses is fused, or else the first operand.
 
 use anywarp_ir::BinaryOp::{FAdd, FMul, FSub};
 use anywarp_ir::Fusing::Allowed;
 use anywarp_ir::edit;
-use anywarp_ir::{Block, Flushing, Function, Op, Type, UnaryOp, Value};
+use anywarp_ir::{Block, Compound, Flushing, Function, HalfFormat, HalfOp, Op, UnaryOp, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::smallvec;
 
@@ -19,11 +19,41 @@ use smallvec::smallvec;
 struct Product {
     origin: Value,
     factors: [Value; 2],
+    half: Option<HalfFormat>,
     negated: bool,
     /// Its block, and the number of limits before it.
     place: (Block, u32),
-    /// One comes from each of the two instructions that has `.ftz`.
+    /// In single precision, one comes from each of the two instructions that has `.ftz`.
     flushes: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Product,
+    Sum,
+    Difference,
+    Negation,
+    Flush,
+    Other,
+}
+
+/// What an operation is to this pass, and its format if it is on 16-bit floats.
+fn role(op: Op) -> (Role, Option<HalfFormat>) {
+    match op {
+        Op::Binary(FMul(Allowed)) | Op::Flushing(Flushing::Mul) => (Role::Product, None),
+        Op::Binary(FAdd(Allowed)) => (Role::Sum, None),
+        Op::Binary(FSub(Allowed)) => (Role::Difference, None),
+        Op::Unary(UnaryOp::FNeg) => (Role::Negation, None),
+        Op::Unary(UnaryOp::FFlush) => (Role::Flush, None),
+        Op::Compound(Compound::Half(op, format)) => match op {
+            HalfOp::Mul(Allowed) => (Role::Product, Some(format)),
+            HalfOp::Add(Allowed) => (Role::Sum, Some(format)),
+            HalfOp::Sub(Allowed) => (Role::Difference, Some(format)),
+            HalfOp::Neg if format != HalfFormat::BF16 => (Role::Negation, Some(format)),
+            _ => (Role::Other, None),
+        },
+        _ => (Role::Other, None),
+    }
 }
 
 pub fn run(function: &mut Function) -> bool {
@@ -32,20 +62,24 @@ pub fn run(function: &mut Function) -> bool {
         if inst.op == Op::FusionLimit {
             return Some(smallvec![]);
         }
-        let Op::Binary(op @ (FAdd(Allowed) | FSub(Allowed))) = inst.op else { return None };
+        let (role @ (Role::Sum | Role::Difference), half) = role(inst.op) else { return None };
         let fusable =
             |side: usize| products[inst.args[side]].filter(|p| !needed.contains(p.origin));
         let (side, product) = (0..2).find_map(|side| Some((side, fusable(side)?)))?;
-        let subtracted = |side| op == FSub(Allowed) && side == 1;
+        let subtracted = |side| role == Role::Difference && side == 1;
+        let (negation, fma) = match half {
+            Some(format) => {
+                [HalfOp::Neg, HalfOp::Fma].map(|op| Op::Compound(Compound::Half(op, format))).into()
+            }
+            None if product.flushes == 0 => (Op::Unary(UnaryOp::FNeg), Op::Fma),
+            None => (Op::Unary(UnaryOp::FNeg), Op::Flushing(Flushing::Fma)),
+        };
+        let ty = builder.ty(product.origin);
         let mut signed =
-            |value, negated| if negated { builder.unary(UnaryOp::FNeg, value) } else { value };
+            |value, negated| if negated { builder.value(negation, &[value], ty) } else { value };
         let factor = signed(product.factors[0], product.negated != subtracted(side));
         let addend = signed(inst.args[1 - side], subtracted(1 - side));
-        let args = [factor, product.factors[1], addend];
-        Some(smallvec![match product.flushes {
-            0 => builder.fma(factor, product.factors[1], addend),
-            _ => builder.value(Op::Flushing(Flushing::Fma), &args, Type::B32),
-        }])
+        Some(smallvec![builder.value(fma, &[factor, product.factors[1], addend], ty)])
     })
 }
 
@@ -61,26 +95,28 @@ fn find_products(function: &Function) -> (SecondaryMap<Value, Option<Product>>, 
         limits += u32::from(inst.op == Op::FusionLimit);
         let place = (block, limits);
         let mut used = inst.args.iter().filter_map(|&arg| products[arg]);
-        let product = match inst.op {
-            Op::Unary(UnaryOp::FNeg) => used.next().map(|p| Product { negated: !p.negated, ..p }),
-            Op::Unary(UnaryOp::FFlush) => {
-                used.next().map(|p| Product { flushes: p.flushes + 1, ..p })
-            }
-            op => {
-                let is_sum = matches!(op, Op::Binary(FAdd(Allowed) | FSub(Allowed)));
+        let (role, half) = role(inst.op);
+        let alike = used.clone().next().filter(|product| product.half == half);
+        let product = match (role, alike) {
+            (Role::Negation, Some(p)) => Some(Product { negated: !p.negated, ..p }),
+            (Role::Flush, Some(p)) => Some(Product { flushes: p.flushes + 1, ..p }),
+            _ => {
+                let is_sum = matches!(role, Role::Sum | Role::Difference);
                 for product in used.clone() {
                     uses[product.origin] += 1;
-                    if !is_sum || product.flushes == 1 || product.place != place {
+                    let differs = product.half != half || product.flushes == 1;
+                    if !is_sum || differs || product.place != place {
                         needed.insert(product.origin);
                     }
                 }
                 if let (true, Some(first), Some(second)) = (is_sum, used.next(), used.next()) {
                     rivals.push([first.origin, second.origin]);
                 }
-                let flushes = op == Op::Flushing(Flushing::Mul);
-                (flushes || op == Op::Binary(FMul(Allowed))).then(|| Product {
+                let flushes = inst.op == Op::Flushing(Flushing::Mul);
+                (role == Role::Product).then(|| Product {
                     origin: inst.results[0],
                     factors: [inst.args[0], inst.args[1]],
+                    half,
                     negated: false,
                     place,
                     flushes: flushes.into(),

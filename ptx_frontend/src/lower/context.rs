@@ -6,7 +6,6 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::arithmetic::HalfProducts;
 use super::scope::{Binding, Names, Register, Scopes};
 use super::{Refusal, Result, residency};
 use crate::hidden::Field;
@@ -25,7 +24,6 @@ pub struct Context<'a> {
     pub(super) results: Vec<Returned>,
     registers: FxHashMap<(Register, u32), Variable>,
     carry: Option<Variable>,
-    pub(super) half_products: HalfProducts,
 
     // The rest is about the instruction being lowered.
     /// The modifiers that are not taken yet.
@@ -130,7 +128,6 @@ impl<'a> Context<'a> {
             results: Vec::new(),
             registers: FxHashMap::default(),
             carry: None,
-            half_products: HalfProducts::default(),
             modifiers: SmallVec::new(),
             operands: &[],
             operands_seen: 0,

@@ -72,6 +72,9 @@ impl Writer<'_> {
                 return put!(self, "rcp.approx.f32 {result}, {divisor};");
             }
             Compound::Quotient => "div.full",
+            Compound::Half(..) | Compound::DotBytes(..) | Compound::DotHalfWords(..) => {
+                unreachable!("the passes spell out {op:?}")
+            }
         };
         self.float(name, inst);
     }

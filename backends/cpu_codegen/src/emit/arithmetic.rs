@@ -3,11 +3,11 @@
 //! Lanes that are masked off hold anything, so nothing here may trap or give poison.
 
 use anywarp_cpu_abi::Target;
-use anywarp_ir::{BinaryOp, Comparison, Conversion, Op, UnaryOp};
+use anywarp_ir::{BinaryOp, Comparison, Compound, Conversion, Op, UnaryOp};
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
 
-use super::avx512;
+use super::{avx512, dot, half};
 use crate::llvm::{Llvm, V};
 
 pub struct Operation<'a, 'c> {
@@ -27,11 +27,20 @@ impl<'c> Operation<'_, 'c> {
             (Op::Unary(op), &[a]) => self.unary(op, a),
             (Op::Binary(op), &[a, b]) => self.binary(op, a, b),
             (Op::Fma, _) => self.float_intrinsic("llvm.fma", args),
-            (Op::Compound(op), _) => avx512::compound(self.llvm, op, args),
+            (Op::Compound(op), _) => self.compound(op, args),
             (Op::Compare(op), &[a, b]) => self.compare(op, a, b),
             (Op::Select, &[condition, a, b]) => self.llvm.select(condition, a, b),
             (Op::Convert(op), &[a]) => self.convert(op, a),
             (op, _) => unreachable!("{op:?} does not compute from {} values", args.len()),
+        }
+    }
+
+    fn compound(&self, op: Compound, args: &[V<'c>]) -> V<'c> {
+        match op {
+            Compound::Half(op, format) => half::compute(self.llvm, op, format, args),
+            Compound::DotBytes(x, y) => dot::of_bytes(self.llvm, [x, y], args),
+            Compound::DotHalfWords(x, y) => dot::of_half_words(self.llvm, [x, y], args),
+            _ => avx512::compound(self.llvm, op, args),
         }
     }
 

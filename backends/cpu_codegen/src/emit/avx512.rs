@@ -6,7 +6,6 @@ use inkwell::values::InstructionOpcode as Opcode;
 
 use crate::llvm::{Llvm, V};
 
-const REGISTER_BITS: usize = 512;
 /// The rounding operand that keeps the mode as it is.
 const CURRENT_ROUNDING: i64 = 4;
 
@@ -21,7 +20,7 @@ pub fn compound<'c>(llvm: &Llvm<'c>, op: Compound, args: &[V<'c>]) -> V<'c> {
             llvm.select(is_kept, exp2(llvm, x), number(llvm, x, 0.0))
         }
         Compound::ReciprocalRoot => reciprocal_root(llvm, args[0]),
-        Compound::Root | Compound::Quotient => unreachable!("the passes spell out {op:?}"),
+        op => unreachable!("{op:?} is not one of AVX-512's own"),
     })
 }
 
@@ -35,7 +34,8 @@ pub fn extreme<'c>(llvm: &Llvm<'c>, a: V<'c>, b: V<'c>, greater: bool) -> V<'c> 
     by_register(llvm, &[a, b], |args| range(range(args[0], args[0]), range(args[1], args[1])))
 }
 
-fn fma<'c>(llvm: &Llvm<'c>, args: &[V<'c>], mode: Rounding) -> V<'c> {
+/// On one register of floats.
+pub fn fma<'c>(llvm: &Llvm<'c>, args: &[V<'c>], mode: Rounding) -> V<'c> {
     let mode = match mode {
         Rounding::Nearest => 8,
         Rounding::Down => 9,
@@ -72,7 +72,7 @@ fn number<'c>(llvm: &Llvm<'c>, model: V<'c>, value: f64) -> V<'c> {
 }
 
 fn call<'c>(llvm: &Llvm<'c>, name: &str, args: &[V<'c>]) -> V<'c> {
-    llvm.intrinsic(&format!("llvm.x86.avx512.{name}"), &[], args).expect(name)
+    llvm.x86(&format!("avx512.{name}"), args)
 }
 
 /// Calls one of the intrinsics that end in a fallback, a mask and a rounding.
@@ -84,20 +84,6 @@ fn unmasked<'c>(llvm: &Llvm<'c>, name: &str, args: &[V<'c>]) -> V<'c> {
 
 /// Cuts the arguments into whole registers of floats, and joins the results.
 fn by_register<'c>(llvm: &Llvm<'c>, args: &[V<'c>], compute: impl Fn(&[V<'c>]) -> V<'c>) -> V<'c> {
-    let bits = llvm.bits(args[0]);
-    let width = REGISTER_BITS / bits as usize;
-    let on = |part: &dyn Fn(V<'c>) -> V<'c>| {
-        let floats: Vec<_> = args
-            .iter()
-            .map(|&arg| llvm.cast(Opcode::BitCast, part(arg), llvm.float(bits)))
-            .collect();
-        llvm.cast(Opcode::BitCast, compute(&floats), llvm.int(bits))
-    };
-    let Some(length) = llvm.length(args[0]) else {
-        return llvm.extract(on(&|arg| llvm.splat(arg, width)), llvm.constant(32, 0));
-    };
-    let registers = (0..length).step_by(width);
-    llvm.concatenate(
-        &registers.map(|first| on(&|arg| llvm.pick(arg, first..first + width))).collect::<Vec<_>>(),
-    )
+    let as_floats = |&arg: &V<'c>| llvm.cast(Opcode::BitCast, arg, llvm.float(llvm.bits(arg)));
+    llvm.by_register(args, |args| compute(&args.iter().map(as_floats).collect::<Vec<_>>()))
 }

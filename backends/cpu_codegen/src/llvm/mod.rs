@@ -7,6 +7,7 @@ mod image;
 mod machine;
 mod memory;
 mod records;
+mod registers;
 mod routines;
 mod variables;
 mod vectors;

@@ -22,7 +22,12 @@ impl Emitter<'_> {
             Compound::ReciprocalRoot => self.reciprocal_root(args[0]),
             Compound::Root => self.root(args[0]),
             Compound::Quotient => self.quotient(args[0], args[1]),
-            Compound::Fma(_) | Compound::Exp2 | Compound::Exp2Flushing => {
+            Compound::Fma(_)
+            | Compound::Exp2
+            | Compound::Exp2Flushing
+            | Compound::Half(..)
+            | Compound::DotBytes(..)
+            | Compound::DotHalfWords(..) => {
                 unreachable!("the passes spell out {op:?}")
             }
         })

@@ -1,7 +1,9 @@
 //! Spells out the whole operations that a target does not claim. This is their definition: the
 //! interpreter runs it, and a back end that claims one must agree with it.
 
+mod dot;
 mod float;
+mod half;
 pub mod matrix;
 
 use cranelift_entity::EntitySet;
@@ -45,5 +47,8 @@ fn compound(b: &mut Builder, op: Compound, args: &[Value]) -> Values {
         Compound::ReciprocalRoot => smallvec![approximate::reciprocal_root(b, args[0])],
         Compound::Root => smallvec![b.unary(UnaryOp::FSqrt, args[0])],
         Compound::Quotient => smallvec![b.fdiv(args[0], args[1])],
+        Compound::Half(op, format) => smallvec![half::expand(b, op, format, args)],
+        Compound::DotBytes(x, y) => smallvec![dot::expand(b, 8, [x, y], args)],
+        Compound::DotHalfWords(x, y) => smallvec![dot::expand(b, 16, [x, y], args)],
     }
 }

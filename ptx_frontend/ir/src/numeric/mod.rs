@@ -10,7 +10,7 @@ pub mod rounding;
 
 pub use format::{Float, shift_rounding};
 pub use minifloat::Minifloat;
-pub use packing::{pack, unpack};
+pub use packing::{field, pack, unpack};
 
 pub use crate::Rounding;
 

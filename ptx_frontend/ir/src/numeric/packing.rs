@@ -22,3 +22,14 @@ pub fn unpack(b: &mut Builder, whole: Value, part: Type) -> Values {
     };
     shifts.map(part_at).collect()
 }
+
+/// The `bits` bits from `start` on, extended to the value's own type.
+pub fn field(b: &mut Builder, value: Value, start: u32, bits: u32, signed: bool) -> Value {
+    if !signed {
+        let lowered = b.shr_u(value, start);
+        return b.and(lowered, u64::MAX >> (64 - bits));
+    }
+    let width = b.ty(value).bits();
+    let raised = b.shl(value, width - start - bits);
+    b.shr_s(raised, width - bits)
+}

@@ -7,12 +7,14 @@ mod declare;
 mod compound;
 mod kinds;
 mod matrix;
+mod packed;
 mod properties;
 mod signature;
 
 pub use compound::Compound;
 pub use kinds::*;
 pub use matrix::{Element, Matrix, Product, Rows, Tiles};
+pub use packed::{HalfFormat, HalfOp, Sign};
 pub use properties::Properties;
 pub(crate) use signature::Signature;
 

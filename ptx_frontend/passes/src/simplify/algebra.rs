@@ -3,7 +3,9 @@
 use anywarp_ir::BinaryOp::*;
 use anywarp_ir::Comparison::*;
 use anywarp_ir::Conversion::*;
-use anywarp_ir::{BinaryOp, Comparison, Conversion, Op, Special, Type, UnaryOp, Value, eval};
+use anywarp_ir::{
+    BinaryOp, Comparison, Compound, Conversion, Op, Sign, Special, Type, UnaryOp, Value, eval,
+};
 use smallvec::SmallVec;
 
 use super::numbering::Numbering;
@@ -34,6 +36,13 @@ pub fn simplify(n: &mut Numbering, op: Op, args: &[Value], ty: Type) -> Option<V
         (Op::Select, &[condition, a, b]) => n.selection(condition, a, b),
         (Op::Convert(op), &[a]) => n.conversion(op, a, ty),
         (Op::Unary(UnaryOp::FNeg), &[a]) => n.operand_of(op, a),
+        (Op::Compound(Compound::DotBytes(x, y)), &[a, b, _]) => {
+            let is_clear = |bytes| n.possible_ones(bytes) & 0x8080_8080 == 0;
+            let [x, y] =
+                [(x, a), (y, b)].map(|(sign, it)| if is_clear(it) { Sign::Clear } else { sign });
+            let known = Op::Compound(Compound::DotBytes(x, y));
+            (known != op).then(|| n.make(known, args, ty))
+        }
         _ => None,
     }
 }

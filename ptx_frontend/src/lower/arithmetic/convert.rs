@@ -1,7 +1,7 @@
 //! `cvt` among the integers and the four ordinary float formats.
 
 use super::form::{ROUNDINGS, format_of};
-use super::{clamp_to, compute, convert_packed, extend};
+use super::{clamp_to, compute, convert_packed, extend, half};
 use crate::ir::numeric::{Float, Rounding, rounding};
 use crate::ir::{Builder, Conversion, Type, Value};
 use crate::lower::PtxType::{self, *};
@@ -70,7 +70,12 @@ fn cvt(cx: &mut Context) -> Result<()> {
                 let bits = flush(b, bits);
                 let x = source.widen(b, bits);
                 let x = whole.map_or(x, |mode| mode.to_whole(b, x));
-                let mut bits = format.round(b, x, mode);
+                let mut bits = match mode {
+                    Rounding::Nearest if format.is_half() && from != F64 => {
+                        half::round(b, format, &[x])
+                    }
+                    _ => format.round(b, x, mode),
+                };
                 if flushes && from == F64 {
                     let twice = b.fadd(x, x);
                     let twice = format.round(b, twice, mode);

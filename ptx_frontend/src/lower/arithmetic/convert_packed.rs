@@ -2,7 +2,7 @@
 //! from TensorFloat-32 and the formats of eight bits and fewer. Also `cvt.pack`.
 
 use super::form::{ROUNDINGS, format_of};
-use super::{clamp_to, compute, half_of, join, sources, split};
+use super::{clamp_to, compute, half, half_of, join, sources, split};
 use crate::ir::numeric::{Float, Minifloat, Rounding, shift_rounding};
 use crate::ir::{Builder, Type, Value};
 use crate::lower::PtxType::{self, *};
@@ -57,8 +57,10 @@ pub(super) fn cvt(cx: &mut Context, to: PtxType) -> Result<()> {
         }
         Element::Scale => cx.require_one(&[("rz", Rounding::Zero), ("rp", Rounding::Up)])?,
     };
+    let rectify =
+        |b: &mut Builder, single| if rectifies { Float::F32.rectify(b, single) } else { single };
     let encode = |b: &mut Builder, single: Value| {
-        let single = if rectifies { Float::F32.rectify(b, single) } else { single };
+        let single = rectify(b, single);
         match element {
             Element::Half(format) => {
                 let bits = format.round(b, single, mode);
@@ -78,8 +80,17 @@ pub(super) fn cvt(cx: &mut Context, to: PtxType) -> Result<()> {
         }
         return compute(cx, to, [F32], |b, [single]| encode(b, single));
     }
-    let codes = read_pair(cx, from)?.map(|single| encode(&mut cx.b, single));
-    let pair = join(&mut cx.b, codes, to.bits() / 2, to.ir());
+    let singles = read_pair(cx, from)?;
+    let pair = match element {
+        Element::Half(format) if mode == Rounding::Nearest && !stays_finite => {
+            let singles = singles.map(|single| rectify(&mut cx.b, single));
+            half::round(&mut cx.b, format, &singles)
+        }
+        _ => {
+            let codes = singles.map(|single| encode(&mut cx.b, single));
+            join(&mut cx.b, codes, to.bits() / 2, to.ir())
+        }
+    };
     cx.write(0, to, pair)
 }
 

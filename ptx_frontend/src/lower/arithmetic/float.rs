@@ -1,10 +1,10 @@
-//! Arithmetic on half, bfloat, single and double precision, and on pairs of them.
+//! Arithmetic on single and double precision. The 16-bit formats are handed on to [`half`].
 
 use super::form::{FULL_WIDTH, Form, ROUNDINGS};
-use super::{compute, elementwise, half_fusion};
+use super::{compute, elementwise, half};
 use crate::ir::numeric::{Float, Rounding, approximate};
 use crate::ir::{
-    BinaryOp, Builder, Comparison, Compound, Flushing, Fusing, Op, Type, UnaryOp, Value,
+    BinaryOp, Builder, Comparison, Compound, Flushing, Fusing, HalfOp, Op, Type, UnaryOp, Value,
 };
 use crate::lower::PtxType::{self, *};
 use crate::lower::{Context, Opcode, Result};
@@ -15,34 +15,39 @@ pub(super) const OPCODES: &[Opcode] =
 const TYPES: &[PtxType] = &[F16, F16x2, Bf16, Bf16x2, F32, F64];
 
 pub(super) fn add(cx: &mut Context) -> Result<()> {
-    sum(cx, BinaryOp::FAdd, Rounding::add)
+    sum(cx, BinaryOp::FAdd, HalfOp::Add, Rounding::add)
 }
 
 pub(super) fn sub(cx: &mut Context) -> Result<()> {
-    sum(cx, BinaryOp::FSub, Rounding::subtract)
+    sum(cx, BinaryOp::FSub, HalfOp::Sub, Rounding::subtract)
 }
 
 /// Only an operation without a rounding modifier may be fused with another.
 fn sum(
     cx: &mut Context,
     fusable: fn(Fusing) -> BinaryOp,
+    on_halves: fn(Fusing) -> HalfOp,
     rounded: fn(Rounding, &mut Builder, Value, Value) -> Value,
 ) -> Result<()> {
     let form = Form::take_saturating(cx)?;
-    match cx.take_one(form.roundings()) {
+    if form.format.is_half() {
+        return half::sum_or_product(cx, form, on_halves);
+    }
+    match cx.take_one(ROUNDINGS) {
         Some(mode) => form.apply(cx, |b, [x, y]| rounded(mode, b, x, y)),
-        None if form.format.is_half() => half_fusion::sum(cx, form, fusable(Fusing::Never)),
         None => form.apply(cx, |b, [x, y]| b.binary(fusable(Fusing::Allowed), x, y)),
     }
 }
 
 pub(super) fn mul(cx: &mut Context) -> Result<()> {
     let form = Form::take_saturating(cx)?;
-    match cx.take_one(form.roundings()) {
+    if form.format.is_half() {
+        return half::sum_or_product(cx, form, HalfOp::Mul);
+    }
+    match cx.take_one(ROUNDINGS) {
         Some(mode) => {
             form.apply(cx, |b, xy| form.underflowing(b, xy, |b, [x, y]| mode.multiply(b, x, y)))
         }
-        None if form.format.is_half() => half_fusion::product(cx, form),
         None if form.flushes => form.apply_flushing::<2>(cx, Flushing::Mul),
         None => form.apply(cx, |b, [x, y]| b.binary(BinaryOp::FMul(Fusing::Allowed), x, y)),
     }
@@ -51,19 +56,19 @@ pub(super) fn mul(cx: &mut Context) -> Result<()> {
 /// The oldest PTX gave this no rounding modifier.
 pub(super) fn mad(cx: &mut Context) -> Result<()> {
     let form = Form::take_saturating(cx)?;
-    let mode = cx.take_one(form.roundings()).unwrap_or(Rounding::Nearest);
+    if form.format.is_half() {
+        return half::fma(cx, form);
+    }
+    let mode = cx.take_one(ROUNDINGS).unwrap_or(Rounding::Nearest);
     fused(cx, form, mode)
 }
 
 fn fma(cx: &mut Context) -> Result<()> {
-    let mut form = Form::take_saturating(cx)?;
-    if form.format.is_half() && form.clamp.is_none() && cx.take("relu") {
-        form.clamp = Some(Float::rectify);
+    let form = Form::take_saturating(cx)?;
+    if form.format.is_half() {
+        return half::fma(cx, form);
     }
-    let mode = cx.require_one(form.roundings())?;
-    if form.format.is_half() && cx.take("oob") {
-        return fma_within_bounds(cx, form);
-    }
+    let mode = cx.require_one(ROUNDINGS)?;
     fused(cx, form, mode)
 }
 
@@ -72,26 +77,11 @@ fn fused(cx: &mut Context, form: Form, mode: Rounding) -> Result<()> {
         return form.apply_flushing::<3>(cx, Flushing::Fma);
     }
     form.apply(cx, |b, xyz| match mode {
-        Rounding::Nearest => form.format.widened_fma(b, xyz),
+        Rounding::Nearest => mode.fma(b, xyz),
         _ => form.underflowing(b, xyz, |b, xyz| match form.format {
             Float::F32 => b.value(Op::Compound(Compound::Fma(mode)), &xyz, Type::B32),
             _ => mode.fma(b, xyz),
         }),
-    })
-}
-
-/// The NaN, of either sign, with which tensor copies mark elements that are out of bounds.
-const OUT_OF_BOUNDS: u32 = 0x7ff7;
-
-fn fma_within_bounds(cx: &mut Context, form: Form) -> Result<()> {
-    let single = Form { ty: if form.format == Float::F16 { F16 } else { Bf16 }, ..form };
-    elementwise(cx, form.ty, |b, [x, y, z]| {
-        let result = single.evaluate(b, [x, y, z], |b, xyz| form.format.widened_fma(b, xyz));
-        [x, y].into_iter().fold(result, |result, factor| {
-            let magnitude = form.format.magnitude(b, factor);
-            let is_within = b.ne(magnitude, OUT_OF_BOUNDS);
-            b.select(is_within, result, 0)
-        })
     })
 }
 
@@ -114,37 +104,39 @@ pub(super) fn div(cx: &mut Context) -> Result<()> {
 }
 
 pub(super) fn abs(cx: &mut Context) -> Result<()> {
-    change_sign(cx, UnaryOp::FAbs, |format, b, bits| format.magnitude(b, bits))
+    change_sign(cx, UnaryOp::FAbs, HalfOp::Abs)
 }
 
 pub(super) fn neg(cx: &mut Context) -> Result<()> {
-    change_sign(cx, UnaryOp::FNeg, |format, b, bits| b.xor(bits, format.sign()))
+    change_sign(cx, UnaryOp::FNeg, HalfOp::Neg)
 }
 
-fn change_sign(
-    cx: &mut Context,
-    op: UnaryOp,
-    on_half: fn(Float, &mut Builder, Value) -> Value,
-) -> Result<()> {
+fn change_sign(cx: &mut Context, op: UnaryOp, on_halves: HalfOp) -> Result<()> {
     let form = Form::take(cx, TYPES)?;
+    if form.format.is_half() {
+        return half::apply::<1>(cx, form, on_halves);
+    }
     elementwise(cx, form.ty, |b, [bits]| {
         let bits = form.flush(b, bits);
-        if form.format.is_half() { on_half(form.format, b, bits) } else { b.unary(op, bits) }
+        b.unary(op, bits)
     })
 }
 
 pub(super) fn min(cx: &mut Context) -> Result<()> {
-    extreme(cx, BinaryOp::FMin)
+    extreme(cx, BinaryOp::FMin, HalfOp::Min)
 }
 
 pub(super) fn max(cx: &mut Context) -> Result<()> {
-    extreme(cx, BinaryOp::FMax)
+    extreme(cx, BinaryOp::FMax, HalfOp::Max)
 }
 
-fn extreme(cx: &mut Context, op: BinaryOp) -> Result<()> {
+fn extreme(cx: &mut Context, op: BinaryOp, on_halves: HalfOp) -> Result<()> {
     let form = Form::take(cx, TYPES)?;
     let (format, keeps_nan, by_magnitude) =
         (form.format, form.ty != F64 && cx.take("NaN"), form.ty != F64 && cx.take("abs"));
+    if format.is_half() && !keeps_nan && !by_magnitude {
+        return half::apply::<2>(cx, form, on_halves);
+    }
     let xors_signs = by_magnitude && cx.take("xorsign");
     let choose = |b: &mut Builder, operands: [Value; 2]| {
         let [x, y] = operands.map(|bits| {

@@ -1,6 +1,6 @@
-//! What the float instructions share: their types, `.ftz`, `.sat` and `.relu`.
+//! What the float instructions share: their types, `.ftz` and `.sat`.
 
-use super::{compute, each_element};
+use super::{compute, elementwise};
 use crate::ir::numeric::{Float, Rounding};
 use crate::ir::{Builder, Flushing, Op, Type, Value};
 use crate::lower::PtxType::{self, *};
@@ -37,7 +37,7 @@ pub(super) struct Form {
     pub ty: PtxType,
     pub format: Float,
     pub flushes: bool,
-    pub clamp: Option<fn(Float, &mut Builder, Value) -> Value>,
+    pub saturates: bool,
 }
 
 impl Form {
@@ -45,20 +45,14 @@ impl Form {
     pub fn take(cx: &mut Context, allowed: &[PtxType]) -> Result<Form> {
         let ty = cx.take_type(allowed)?;
         let format = format_of(ty).ok_or_else(|| Refusal::malformed("it needs a float type"))?;
-        Ok(Form { ty, format, flushes: take_flush(cx, ty), clamp: None })
+        Ok(Form { ty, format, flushes: take_flush(cx, ty), saturates: false })
     }
 
     /// Takes any float type, `.ftz` and `.sat`.
     pub fn take_saturating(cx: &mut Context) -> Result<Form> {
         let mut form = Form::take(cx, &[F16, F16x2, Bf16, Bf16x2, F32, F32x2, F64])?;
-        if matches!(form.ty, F16 | F16x2 | F32) && cx.take("sat") {
-            form.clamp = Some(Float::saturate);
-        }
+        form.saturates = matches!(form.ty, F16 | F16x2 | F32) && cx.take("sat");
         Ok(form)
-    }
-
-    pub fn roundings(self) -> &'static [(&'static str, Rounding)] {
-        if self.format.is_half() { &ROUNDINGS[..1] } else { ROUNDINGS }
     }
 
     pub fn flush(self, b: &mut Builder, bits: Value) -> Value {
@@ -71,15 +65,9 @@ impl Form {
     }
 
     fn output(self, b: &mut Builder, number: Value) -> Value {
-        let mut bits = self.format.round(b, number, Rounding::Nearest);
-        if self.flushes && self.format.is_half() {
-            let twice = b.fadd(number, number);
-            let twice = self.format.round(b, twice, Rounding::Nearest);
-            bits = self.format.flush_result(b, bits, twice);
-        } else {
-            bits = self.flush(b, bits);
-        }
-        self.clamp.map_or(bits, |clamp| clamp(self.format, b, bits))
+        let bits = self.format.round(b, number, Rounding::Nearest);
+        let bits = self.flush(b, bits);
+        if self.saturates { self.format.saturate(b, bits) } else { bits }
     }
 
     /// Runs an operation that may underflow inexactly, as a sum never does. Doubling its first
@@ -91,7 +79,7 @@ impl Form {
         operation: impl Fn(&mut Builder, [Value; N]) -> Value,
     ) -> Value {
         let result = operation(b, operands);
-        if !self.flushes || self.format.is_half() {
+        if !self.flushes {
             return result;
         }
         let mut doubled = operands;
@@ -109,7 +97,11 @@ impl Form {
         if self.ty == F32 && cx.peek_type().is_some() {
             return self.apply_mixed(cx, operation);
         }
-        compute(cx, self.ty, [self.ty; N], |b, operands| self.evaluate(b, operands, operation))
+        elementwise(cx, self.ty, |b, operands| {
+            let numbers = operands.map(|bits| self.input(b, bits));
+            let number = operation(b, numbers);
+            self.output(b, number)
+        })
     }
 
     /// Lowers an operation that flushes its own result.
@@ -117,20 +109,6 @@ impl Form {
         Form { flushes: false, ..self }.apply::<N>(cx, |b, numbers| {
             let numbers = numbers.map(|number| self.flush(b, number));
             b.value(Op::Flushing(op), &numbers, Type::B32)
-        })
-    }
-
-    /// As [`Form::apply`], on operands that were read already.
-    pub fn evaluate<const N: usize>(
-        self,
-        b: &mut Builder,
-        operands: [Value; N],
-        operation: impl Fn(&mut Builder, [Value; N]) -> Value,
-    ) -> Value {
-        each_element(b, self.ty, operands, |b, operands| {
-            let numbers = operands.map(|bits| self.input(b, bits));
-            let number = operation(b, numbers);
-            self.output(b, number)
         })
     }
 

@@ -2,7 +2,7 @@
 //! analysis reads.
 
 use super::{carry, clamp_to, compute, elementwise, extend, field};
-use crate::ir::{BinaryOp, Builder, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Builder, Compound, Op, Sign, Type, UnaryOp, Value};
 use crate::lower::PtxType::{self, *};
 use crate::lower::{Context, Opcode, Refusal, Result};
 
@@ -13,7 +13,7 @@ pub(super) const OPCODES: &[Opcode] = &[
     Opcode::new("mad24", mad24),
     Opcode::new("clmad", clmad),
     Opcode::new("dp2a", dp2a),
-    Opcode::new("dp4a", |cx| dot_product(cx, 8, 0)),
+    Opcode::new("dp4a", |cx| dot_product(cx, Compound::DotBytes, 0)),
 ];
 
 const SCALARS: &[PtxType] = &[U16, U32, U64, S16, S32, S64];
@@ -227,19 +227,16 @@ fn sad(cx: &mut Context) -> Result<()> {
 }
 
 fn dp2a(cx: &mut Context) -> Result<()> {
-    let first_byte = if Half::take(cx)? == Half::Low { 0 } else { 2 };
-    dot_product(cx, 16, first_byte)
+    let shift = if Half::take(cx)? == Half::Low { 0 } else { 16 };
+    dot_product(cx, Compound::DotHalfWords, shift)
 }
 
-/// Multiplies the fields of one word by the bytes of another, from `first_byte` on.
-fn dot_product(cx: &mut Context, field_bits: u32, first_byte: u32) -> Result<()> {
+/// Multiplies the fields of one word by the bytes of another, from bit `shift` on.
+fn dot_product(cx: &mut Context, op: fn(Sign, Sign) -> Compound, shift: u32) -> Result<()> {
     let (x_type, y_type) = (cx.take_type(WORDS)?, cx.take_type(WORDS)?);
+    let sign = |ty: PtxType| if ty.is_signed() { Sign::Signed } else { Sign::Unsigned };
     compute(cx, S32, [x_type, y_type, S32], |b, [x, y, z]| {
-        (0..32 / field_bits).fold(z, |sum, index| {
-            let x = field(b, x, index * field_bits, field_bits, x_type.is_signed());
-            let y = field(b, y, (first_byte + index) * 8, 8, y_type.is_signed());
-            let product = b.mul(x, y);
-            b.add(sum, product)
-        })
+        let y = b.shr_u(y, shift);
+        b.value(Op::Compound(op(sign(x_type), sign(y_type))), &[x, y, z], Type::B32)
     })
 }

@@ -7,20 +7,20 @@ mod convert;
 mod convert_packed;
 mod float;
 mod form;
-mod half_fusion;
+mod half;
 mod integer;
 mod logic;
 mod transcendental;
 mod video;
 
 pub(super) use form::ROUNDINGS;
-pub(super) use half_fusion::HalfProducts;
 pub(super) use integer::saturating;
 
 use super::moves::{pack, unpack};
 use super::opcodes::Handler;
 use super::operands::Values;
 use super::{Context, Opcode, PtxType, Result};
+use crate::ir::numeric::field;
 use crate::ir::{Builder, Type, Value};
 
 pub(super) const FAMILIES: &[&[Opcode]] = &[
@@ -121,17 +121,6 @@ fn join(b: &mut Builder, elements: [Value; 2], bits: u32, ty: Type) -> Value {
 
 fn extend(b: &mut Builder, value: Value, signed: bool, to: Type) -> Value {
     if signed { b.resize_s(value, to) } else { b.resize_u(value, to) }
-}
-
-/// The `bits` bits from `start` on, extended to the value's own type.
-fn field(b: &mut Builder, value: Value, start: u32, bits: u32, signed: bool) -> Value {
-    if !signed {
-        let lowered = b.shr_u(value, start);
-        return b.and(lowered, u64::MAX >> (64 - bits));
-    }
-    let width = b.ty(value).bits();
-    let raised = b.shl(value, width - start - bits);
-    b.shr_s(raised, width - bits)
 }
 
 /// Clamps a signed number to the range of a narrower integer.
