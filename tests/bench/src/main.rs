@@ -4,6 +4,7 @@
 mod chart;
 mod compiling;
 mod kernel;
+mod native;
 mod overheads;
 mod results;
 
@@ -36,10 +37,16 @@ struct Arguments {
     /// Print each kernel's executable, for a profiler, and run nothing
     #[arg(long)]
     list: bool,
+    /// Time halves, dot products and matrix products beside code that is vectorised by hand
+    #[arg(long, conflicts_with_all = ["ours", "overheads", "chart", "list"])]
+    native: bool,
 }
 
 fn main() {
-    let Arguments { filters, ours, overheads, rounds, chart, list } = Arguments::parse();
+    let Arguments { filters, ours, overheads, rounds, chart, list, native } = Arguments::parse();
+    if native {
+        return native::print(&filters);
+    }
     let names = kernel::names().into_iter();
     let names: Vec<_> = names
         .filter(|name| filters.is_empty() || filters.iter().any(|part| name.contains(part)))

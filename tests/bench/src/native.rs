@@ -1,0 +1,32 @@
+//! The programs in `native/`, which time kernels beside twins that are vectorised by hand.
+
+use std::fs;
+use std::time::Duration;
+
+use anywarp_tests::{Nvcc, Run};
+
+use crate::kernel::folder;
+
+/// Runs those whose names contain one of the filters, or all if there is none.
+pub fn print(filters: &[String]) {
+    let files = fs::read_dir(folder().join("native")).unwrap();
+    let mut sources: Vec<_> = files.map(|entry| entry.unwrap().path()).collect();
+    sources.sort();
+    sources.retain(|source| {
+        let name = source.file_name().unwrap().to_string_lossy();
+        name.ends_with(".cu") && (filters.is_empty() || filters.iter().any(|it| name.contains(it)))
+    });
+    assert!(!sources.is_empty(), "no program in tests/bench/native matches");
+    let nvcc = Nvcc::cuda13().flags("-O3 -arch=compute_80 -Xcompiler=-march=native,-fopenmp");
+    println!("| Case | anywarp, µs | By hand, µs | Ratio |\n|---|---:|---:|---:|");
+    for source in sources {
+        let run = Run::program(nvcc.build(source)).backend("cpu");
+        let outcome = run.time_limit(Duration::from_secs(600)).finish();
+        outcome.assert_success();
+        for line in outcome.stdout.lines() {
+            let words: Vec<_> = line.split(' ').collect();
+            let [ours, twin] = [words[1], words[2]].map(|time| time.parse::<f64>().unwrap() * 1e6);
+            println!("| {} | {ours:.1} | {twin:.1} | {:.2} |", words[0], ours / twin);
+        }
+    }
+}
