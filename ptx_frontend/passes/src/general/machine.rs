@@ -198,8 +198,7 @@ impl Machine {
         let earlier = builder.get(self.rounds);
         let rounds = builder.add(earlier, 1);
         builder.set(self.rounds, rounds);
-        let phase = builder.and(rounds, PATIENCE - 1);
-        let is_time = builder.eq(phase, 0);
+        let is_time = builder.ge_u(rounds, PATIENCE);
         builder.branch(is_time, pause, edge);
         block
     }
@@ -275,14 +274,20 @@ impl Machine {
         let scope = if kernel.waits && self.has_polls { Scope::System } else { Scope::Block };
         let mut builder = Builder::new(&mut kernel.function, self.top);
         let [turn, dispatch, settle, repeat, leave] = [(); 5].map(|()| builder.add_block());
+        let turns_taken = builder.variable(Type::B32);
+        builder.set(turns_taken, 0);
         builder.jump(turn);
 
         builder.block = turn;
+        let earlier = builder.get(turns_taken);
+        let with_this = builder.add(earlier, 1);
+        builder.set(turns_taken, with_this);
         let (ready, next) = (registers.is(&mut builder, State::Ready), builder.get(registers.next));
         builder.branch(ready, dispatch, self.scheduler);
         builder.block = dispatch;
         // Lanes that have just met must lose patience together: some code counts on lockstep.
-        builder.set(self.rounds, 0);
+        // Their meetings count, or a loop that holds one would never give way.
+        builder.set(self.rounds, earlier);
         let mut hub = Hub::new(builder.function);
         self.resume_points.iter().for_each(|&point| _ = hub.add(builder.function, point));
         hub.go(&mut builder, next, &[]);
