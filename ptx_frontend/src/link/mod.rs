@@ -70,6 +70,9 @@ fn lay_out_variables(linker: &mut Linker) -> Result<(Vec<VariableInfo>, Vec<Segm
         let SymbolKind::Variable(variable) = kind else { continue };
         if name == runtime_area::SYMBOL {
             (variable.home, variable.is_defined) = (Home::Segment(Segment::Runtime), true);
+        } else if variable.home == Home::Shared {
+            // NVIDIA ignores an `.extern` that no unit answers if there is a size, as in Taichi's arrays.
+            variable.is_defined |= variable.layout.bytes > 0;
         } else if let (Home::Segment(segment), true) = (variable.home, variable.is_defined) {
             let Variable { layout: Layout { bytes, align, .. }, is_reference, .. } = *variable;
             let image = &mut segments[segment as usize];

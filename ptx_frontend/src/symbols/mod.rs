@@ -90,7 +90,7 @@ pub struct Variable {
     /// The offset in its segment.
     pub offset: u64,
     pub layout: Layout,
-    /// A shared variable that is never defined stands for dynamic shared memory.
+    /// A shared variable that is never defined, and has no size, stands for dynamic shared memory.
     pub is_defined: bool,
     pub is_reference: bool,
 }
