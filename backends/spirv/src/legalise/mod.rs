@@ -5,6 +5,7 @@ mod arguments;
 mod atomics;
 mod barriers;
 mod lone_thread;
+mod races;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -44,6 +45,7 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
         apply("merge_barriers", k, |k| barriers::merge(k, has_dynamic_shared));
         apply("structure", k, |k| restore_form(&mut k.function));
     }
+    apply("races", k, |k| races::hide(&mut k.function, &mut arguments));
     apply("states", k, |k| states::hide(&mut k.function, &mut arguments));
     if k.is_general {
         apply("headers", k, |k| states::hide_header_conditions(&mut k.function, &mut arguments));
