@@ -93,9 +93,8 @@ pub unsafe fn zeDeviceGetProperties(
         ..*out
     };
     // SAFETY: by the caller. It is the one extension that we know.
-    if let Some(usable) =
-        unsafe { out.pNext.cast::<ze_device_usablemem_size_ext_properties_t>().as_mut() }
-    {
+    let usable = unsafe { out.pNext.cast::<ze_device_usablemem_size_ext_properties_t>().as_mut() };
+    if let Some(usable) = usable {
         require(
             usable.stype == ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES,
             "unknown extension",
