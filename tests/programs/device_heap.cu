@@ -37,6 +37,7 @@ __global__ void exhaust(size_t* results) {
 // Small blocks that stay, each taken beside a large one that does not.
 __global__ void scatter(size_t* results) {
     void** chain = nullptr;
+#pragma unroll 1
     for (int i = 0; i < 400; i++) {
         void* volatile scratch = malloc(40000 + 100 * i);
         void** link = (void**)malloc(32);
@@ -49,6 +50,7 @@ __global__ void scatter(size_t* results) {
     void* volatile large = malloc(HEAP_BYTES / 4);
     results[1] = large != nullptr;
     free(large);
+#pragma unroll 1
     while (void** link = chain) {
         chain = (void**)*link;
         free(link);
