@@ -1,12 +1,14 @@
 //! Which of LLVM's work a kernel repays.
 
-use anywarp_ir::{BlockData, Effort, Function, Value};
+use anywarp_ir::{BlockData, Effort, Function, Op, Value};
 use cranelift_entity::SecondaryMap;
 
 /// In operations.
 const LONG_KERNEL: usize = 5000;
 /// In blocks.
 const HUGE_KERNEL: usize = 2000;
+/// Less than any program that holds GCC's OpenMP runtime, which needs what the calls promise.
+const HUGE_WAITING_KERNEL: usize = 500;
 /// How many operations of a block can run side by side before registers run short.
 const WIDE_BLOCK: usize = 12;
 
@@ -14,7 +16,7 @@ const WIDE_BLOCK: usize = 12;
 pub struct Tuning {
     /// Whether compiling quickly counts for more than the last of the speed.
     pub is_long: bool,
-    /// Whether it counts for so much that gathers and scatters become calls.
+    /// Whether it counts for so much that gathers and scatters become calls, and fewer passes run.
     pub is_huge: bool,
     /// LLVM's scheduler saves registers by finishing one chain of operations before the next. That
     /// pays where there are many. Where there are few, the processor needs them interleaved.
@@ -26,9 +28,10 @@ impl Tuning {
         let is_long = effort == Effort::Quick || function.insts().count() > LONG_KERNEL;
         let longest = function.blocks.values().skip(1).max_by_key(|data| data.insts.len());
         let is_wide = |data: &BlockData| data.insts.len() > WIDE_BLOCK * longest_chain(data);
+        let waits = function.insts().any(|inst| matches!(inst.op, Op::Yield(_)));
         Tuning {
             is_long,
-            is_huge: function.blocks.len() > HUGE_KERNEL,
+            is_huge: function.blocks.len() > if waits { HUGE_WAITING_KERNEL } else { HUGE_KERNEL },
             schedules: !is_long && longest.is_some_and(is_wide),
         }
     }

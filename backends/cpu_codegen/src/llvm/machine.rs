@@ -24,6 +24,15 @@ const PASSES: &str = "function(instsimplify,early-cse,simplifycfg,instcombine<no
 const PASSES_WHEN_LONG: &str =
     "function(instsimplify,early-cse,instcombine<no-verify-fixpoint>,adce)";
 const DISABLED_WHEN_LONG: [&str; 3] = ["machine-licm", "lsr", "cgp"];
+const DISABLED_WHEN_HUGE: [&str; 7] = [
+    "machine-cse",
+    "machine-sink",
+    "postra-machine-sink",
+    "early-taildup",
+    "tail-duplicate",
+    "branch-fold",
+    "copyprop",
+];
 const ENABLED_UNLESS_LONG: [&str; 2] = ["shrink-wrap", "tail-merge"];
 
 pub struct Machine {
@@ -33,9 +42,10 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(target: Target, tuning: Tuning) -> Result<Machine, String> {
-        let Tuning { is_long, schedules, .. } = tuning;
+        let Tuning { is_long, is_huge, schedules } = tuning;
         let mut options =
             DISABLED_WHEN_LONG.map(|pass| format!("-disable-{pass}={is_long}")).to_vec();
+        options.extend(DISABLED_WHEN_HUGE.map(|pass| format!("-disable-{pass}={is_huge}")));
         options.extend(ENABLED_UNLESS_LONG.map(|pass| format!("-enable-{pass}={}", !is_long)));
         options.extend(
             ["-dag-maps-huge-region=256", "-grow-region-complexity-budget=1000"].map(String::from),
