@@ -10,7 +10,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use super::Arguments;
 use crate::Argument;
 
-/// A block of the function, or its part between two barriers.
+/// A block of the function, or a part of one that starts after a barrier or ends with one.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Stretch(u32);
 entity_impl!(Stretch);
@@ -31,48 +31,67 @@ pub fn hide(function: &mut Function, arguments: &mut Arguments) {
     });
 }
 
-/// What plain loads from a uniform address give, if no barrier parts them from a write to their space.
+/// What plain loads from a uniform address give, if a barrier may follow, and none parts them from a
+/// write to their space.
 fn racy_values(function: &Function) -> EntitySet<Value> {
     let cfg = Cfg::new(function);
     let uniformity = Uniformity::new(function, &cfg, &Schedule::new(function, &cfg));
+    let Stretches { insts, before, after } = Stretches::new(function, &cfg);
+    let ends_at_barrier = |&it: &Stretch| insts[it].last().is_some_and(|it| it.op.syncs_block());
+    let mut leads_to_barrier = EntitySet::new();
+    let roots = insts.keys().filter(ends_at_barrier);
+    leads_to_barrier
+        .extend(components(roots, |it| before[it].iter().copied()).into_iter().flatten());
+
     let mut racy = EntitySet::new();
-    for insts in between_barriers(function, &cfg) {
-        for space in [Space::Global, Space::Shared] {
-            let within =
-                || insts.iter().filter(|it| it.op.access().is_some_and(|to| to.space == space));
-            if within().any(|inst| inst.op.writes_memory()) {
-                let is_plain =
-                    |it: &&&Inst| matches!(it.op, Op::Load(from) if from.order == Order::Weak);
-                let loads =
-                    within().filter(is_plain).filter(|it| uniformity.is_uniform(it.args[0]));
-                racy.extend(loads.flat_map(|inst| inst.results.iter().copied()));
+    // Threads may be anywhere in one such group at one time.
+    for group in components(insts.keys(), |it| before[it].iter().chain(&after[it]).copied()) {
+        let writes = group.iter().flat_map(|&it| insts[it]).filter(|it| it.op.writes_memory());
+        let written = Vec::from_iter([Space::Global, Space::Shared].into_iter().filter(|&space| {
+            writes.clone().any(|it| it.op.access().is_some_and(|to| to.space == space))
+        }));
+        for inst in
+            group.iter().filter(|&&it| leads_to_barrier.contains(it)).flat_map(|&it| insts[it])
+        {
+            if let Op::Load(from) = inst.op
+                && from.order == Order::Weak
+                && written.contains(&from.space)
+                && uniformity.is_uniform(inst.args[0])
+            {
+                racy.extend(inst.results.iter().copied());
             }
         }
     }
     racy
 }
 
-/// Groups the instructions that threads may be running at one time.
-fn between_barriers<'f>(function: &'f Function, cfg: &Cfg) -> Vec<Vec<&'f Inst>> {
-    let mut stretches = PrimaryMap::<Stretch, &[Inst]>::new();
-    let mut ends = SecondaryMap::<_, [Stretch; 2]>::new();
-    for &block in &cfg.order {
-        ends[block][0] = stretches.next_key();
-        for part in function.blocks[block].insts.split(|inst| inst.op.syncs_block()) {
-            ends[block][1] = stretches.push(part);
+/// The flow of control, with no way across a barrier.
+#[derive(Default)]
+struct Stretches<'f> {
+    insts: PrimaryMap<Stretch, &'f [Inst]>,
+    before: SecondaryMap<Stretch, Vec<Stretch>>,
+    after: SecondaryMap<Stretch, Vec<Stretch>>,
+}
+
+impl<'f> Stretches<'f> {
+    fn new(function: &'f Function, cfg: &Cfg) -> Stretches<'f> {
+        let (mut all, mut ends) = (Stretches::default(), SecondaryMap::<_, [Stretch; 2]>::new());
+        for &block in &cfg.order {
+            let mut rest = &function.blocks[block].insts[..];
+            let first = all.insts.next_key();
+            while let Some(barrier) = rest.iter().position(|inst| inst.op.syncs_block()) {
+                all.insts.push(&rest[..=barrier]);
+                rest = &rest[barrier + 1..];
+            }
+            ends[block] = [first, all.insts.push(rest)];
         }
-    }
-    let mut neighbours = SecondaryMap::<Stretch, Vec<Stretch>>::new();
-    for &block in &cfg.order {
-        for next in function.successors(block) {
-            let (from, to) = (ends[block][1], ends[next][0]);
-            neighbours[from].push(to);
-            neighbours[to].push(from);
+        for &block in &cfg.order {
+            for next in function.successors(block) {
+                let (from, to) = (ends[block][1], ends[next][0]);
+                all.after[from].push(to);
+                all.before[to].push(from);
+            }
         }
+        all
     }
-    let groups = components(stretches.keys(), |stretch| neighbours[stretch].iter().copied());
-    groups
-        .into_iter()
-        .map(|group| group.into_iter().flat_map(|it| stretches[it]).collect())
-        .collect()
 }
