@@ -3,10 +3,12 @@
 //! It is a process of its own so that LLVM never meets the host program's copy of LLVM, a crash
 //! costs one kernel, and a warm cache never loads it.
 
+mod bundles;
 mod compile;
 mod dependents;
 mod emit;
 mod llvm;
+mod narrow;
 mod plan;
 mod prefetch;
 mod prepare;

@@ -8,6 +8,7 @@ use anywarp_ir::{BinaryOp, Block, Effort, Function, Inst, Kernel, Op, Order, Spa
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::bundles::{self, Bundles};
 use crate::prefetch::{self, Stream};
 use crate::prepare::{Pause, find_pauses};
 use crate::shape::Shapes;
@@ -27,6 +28,7 @@ pub struct Plan<'k> {
     pub pauses: Vec<Pause>,
     /// The addresses whose accesses fetch ahead.
     pub streams: FxHashMap<Value, Stream>,
+    pub bundles: Bundles<'k>,
     paused: EntitySet<Block>,
     definitions: SecondaryMap<Value, Option<&'k Inst>>,
     used: EntitySet<Value>,
@@ -54,6 +56,7 @@ impl<'k> Plan<'k> {
             shapes,
             paused: EntitySet::new(),
             streams: FxHashMap::default(),
+            bundles: Bundles::default(),
             definitions: SecondaryMap::new(),
             used: EntitySet::new(),
             recomputed: EntitySet::new(),
@@ -72,6 +75,7 @@ impl<'k> Plan<'k> {
         escaping.extend(live);
         plan.escaping = escaping;
         plan.streams = prefetch::find(&plan, &cfg, &loops);
+        plan.bundles = bundles::find(&plan);
         plan
     }
 

@@ -2,9 +2,11 @@
 //!
 //! Values are held in a `u64`, with zeros above their type's width.
 
-use half::f16;
+use half::{bf16, f16};
 
-use super::{BinaryOp, Comparison, Conversion, Flushing, Op, Type, UnaryOp};
+use super::{
+    BinaryOp, Comparison, Compound, Conversion, Flushing, HalfFormat, HalfOp, Op, Type, UnaryOp,
+};
 
 /// Computes `op`, given the type of its first argument and of its result. `None` means that the
 /// result depends on more than the arguments.
@@ -22,6 +24,17 @@ pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
         (Op::Compare(op), &[a, b]) => compare(op, from, a, b).into(),
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize],
         (Op::Convert(op), &[a]) => convert(op, from, to, a),
+        // Programs write their 16-bit constants as singles.
+        (Op::Compound(Compound::Half(HalfOp::Round, format)), _) => {
+            let round: fn(f32) -> u16 = match format {
+                HalfFormat::F16 => |number| f16::from_f32(number).to_bits(),
+                HalfFormat::BF16 => {
+                    |number| if number.is_nan() { 0x7fff } else { bf16::from_f32(number).to_bits() }
+                }
+                HalfFormat::FlushingF16 => return None,
+            };
+            args.iter().rfold(0, |high, &low| high << 16 | u64::from(round(single(low))))
+        }
         (Op::ToGeneric(space), &[offset]) => space.window()? | offset,
         _ => return None,
     };

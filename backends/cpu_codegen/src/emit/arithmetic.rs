@@ -38,7 +38,10 @@ impl<'c> Operation<'_, 'c> {
     fn compound(&self, op: Compound, args: &[V<'c>]) -> V<'c> {
         match op {
             Compound::Half(op, format) => half::compute(self.llvm, op, format, args),
-            Compound::DotBytes(x, y) => dot::of_bytes(self.llvm, [x, y], args),
+            Compound::DotBytes(x, y) => {
+                let factors = [(args[0], x), (args[1], y)];
+                dot::Sum::new(args[2], args[0]).with_bytes(self.llvm, factors).total(self.llvm)
+            }
             Compound::DotHalfWords(x, y) => dot::of_half_words(self.llvm, [x, y], args),
             _ => avx512::compound(self.llvm, op, args),
         }

@@ -141,6 +141,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
     fn body(&mut self, block: Block) {
         let (llvm, data) = (self.llvm, &self.plan.function.blocks[block]);
         self.known.clear();
+        self.sums.clear();
         self.panels = Panels::of(llvm.target, &data.insts);
         for (_, param) in self.passed_params(block) {
             let parts = self.read(Item::Argument(param));

@@ -3,17 +3,71 @@
 
 use anywarp_cpu_abi::Target;
 use anywarp_ir::Sign::{self, Clear, Signed, Unsigned};
+use anywarp_ir::Value;
 use inkwell::values::InstructionOpcode as Opcode;
 
+use super::Emitter;
 use crate::llvm::{Llvm, V};
 
-pub fn of_bytes<'c>(llvm: &Llvm<'c>, signs: [Sign; 2], args: &[V<'c>]) -> V<'c> {
-    let compute = if llvm.target.contains(Target::VNNI) { with_vnni } else { without_vnni };
-    let products = llvm.by_register(&args[..2], |xy| {
-        compute(llvm, [0, 1].map(|side| (llvm.regroup(xy[side], 8), signs[side])))
-    });
-    // Adding last keeps the products out of the chain that a loop carries.
-    llvm.add(args[2], products)
+/// Bytes, and how to read them.
+type Factor<'c> = (V<'c>, Sign);
+
+/// A sum in progress: `start + added - excess`. Products that follow each other go on with its parts,
+/// which saves joining them each time, and keeps them out of the chain that a loop carries. Over a
+/// bundle, the last two have an element for each field.
+#[derive(Clone, Copy)]
+pub struct Sum<'c> {
+    start: V<'c>,
+    added: V<'c>,
+    excess: V<'c>,
+}
+
+impl<'c> Sum<'c> {
+    /// For factors of the type of `model`.
+    pub fn new(start: V<'c>, model: V<'c>) -> Sum<'c> {
+        let zero = model.get_type().const_zero();
+        Sum { start, added: zero, excess: zero }
+    }
+
+    pub fn total(self, llvm: &Llvm<'c>) -> V<'c> {
+        let mut parts = llvm.binary(Opcode::Sub, self.added, self.excess);
+        while parts.get_type() != self.start.get_type() {
+            let neighbours = llvm.deinterleave(parts, 2);
+            parts = llvm.add(neighbours[0], neighbours[1]);
+        }
+        llvm.add(self.start, parts)
+    }
+
+    pub fn with_bytes(self, llvm: &Llvm<'c>, factors: [Factor<'c>; 2]) -> Sum<'c> {
+        if !llvm.target.contains(Target::VNNI) {
+            let products = llvm.by_register(&factors.map(|(bytes, _)| bytes), |xy| {
+                without_vnni(llvm, [0, 1].map(|side| (llvm.regroup(xy[side], 8), factors[side].1)))
+            });
+            return Sum { added: llvm.add(self.added, products), ..self };
+        }
+        // Flipping the top bits adds a bias that changes the one kind into the other.
+        let bias = llvm.constant_like(self.added, 0x8080_8080);
+        let biased = |x| llvm.binary(Opcode::Xor, x, bias);
+        let (products, excess) = match factors {
+            [(x, Signed), (y, Signed)] => ([biased(x), y], Some([bias, y])),
+            [(x, Unsigned), (y, Unsigned)] => ([y, biased(x)], Some([y, bias])),
+            [(x, Unsigned | Clear), (y, Signed | Clear)] | [(y, _), (x, _)] => ([x, y], None),
+        };
+        let added = vnni(llvm, self.added, products);
+        Sum { added, excess: excess.map_or(self.excess, |it| vnni(llvm, self.excess, it)), ..self }
+    }
+}
+
+impl<'c> Emitter<'_, 'c> {
+    /// Adds the products of vectors of bytes to a value, and gives the total.
+    pub(super) fn continue_sum(&mut self, start: Value, factors: [Factor<'c>; 2]) -> V<'c> {
+        let (start, model) = (self.vector(start), factors[0].0);
+        let earlier = self.sums.get(&start).filter(|sum| sum.added.get_type() == model.get_type());
+        let sum = earlier.copied().unwrap_or(Sum::new(start, model)).with_bytes(self.llvm, factors);
+        let total = sum.total(self.llvm);
+        self.sums.insert(total, sum);
+        total
+    }
 }
 
 pub fn of_half_words<'c>(llvm: &Llvm<'c>, signs: [Sign; 2], args: &[V<'c>]) -> V<'c> {
@@ -32,25 +86,14 @@ pub fn of_half_words<'c>(llvm: &Llvm<'c>, signs: [Sign; 2], args: &[V<'c>]) -> V
     llvm.add(args[2], products)
 }
 
-/// A register of bytes, and how to read them.
-type Factor<'c> = (V<'c>, Sign);
-
-fn with_vnni<'c>(llvm: &Llvm<'c>, factors: [Factor<'c>; 2]) -> V<'c> {
-    let mixed = |unsigned, signed| {
-        let zero = llvm.constant_like(llvm.regroup(signed, 32), 0);
-        llvm.x86(&format!("avx512.vpdpbusd.{}", llvm.register_bits()), &[zero, unsigned, signed])
-    };
-    // Flipping the top bits adds a bias that changes the one kind into the other.
-    let bias = llvm.constant_like(factors[0].0, 0x80);
-    let biased = |x| llvm.binary(Opcode::Xor, x, bias);
-    let minus = |a, b| llvm.binary(Opcode::Sub, a, b);
-    match factors {
-        [(x, Signed), (y, Signed)] => minus(mixed(biased(x), y), mixed(bias, y)),
-        [(x, Unsigned), (y, Unsigned)] => minus(mixed(y, biased(x)), mixed(y, bias)),
-        [(x, Unsigned | Clear), (y, Signed | Clear)] | [(y, _), (x, _)] => mixed(x, y),
-    }
+fn vnni<'c>(llvm: &Llvm<'c>, sum: V<'c>, [unsigned, signed]: [V<'c>; 2]) -> V<'c> {
+    let name = format!("avx512.vpdpbusd.{}", llvm.register_bits());
+    llvm.by_register(&[sum, unsigned, signed], |args| {
+        llvm.x86(&name, &[args[0], llvm.regroup(args[1], 8), llvm.regroup(args[2], 8)])
+    })
 }
 
+/// On one register of each factor.
 fn without_vnni<'c>(llvm: &Llvm<'c>, factors: [Factor<'c>; 2]) -> V<'c> {
     // Sums of two products saturate at 16 bits, which unsigned bytes up to 128 never reach.
     let small = |unsigned, signed| {

@@ -84,6 +84,8 @@ struct Emitter<'a, 'c> {
     some_inactive: bool,
     /// The values that the current block has defined or fetched.
     known: FxHashMap<Value, Parts<'c>>,
+    /// The parts of its dot products, by their totals.
+    sums: FxHashMap<V<'c>, dot::Sum<'c>>,
     panels: matrix::Panels<'c>,
 }
 

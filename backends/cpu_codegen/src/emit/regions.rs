@@ -134,6 +134,7 @@ fn emit_region<'c>(
         all_active: false,
         some_inactive: false,
         known: FxHashMap::default(),
+        sums: FxHashMap::default(),
         panels: Default::default(),
     };
     llvm.fall_into("resume");

@@ -1,11 +1,12 @@
 //! A value in the form that its user needs: one lane, its bases, or a whole vector.
 
-use anywarp_ir::{BinaryOp, Inst, Op, Value};
+use anywarp_ir::{BinaryOp, Compound, Inst, Op, Value};
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Opcode;
 use smallvec::SmallVec;
 
 use super::{Emitter, Item, arithmetic};
+use crate::bundles::{self, Bundle};
 use crate::llvm::V;
 use crate::shape::{Affine, LANES, Shape, Wrap};
 
@@ -42,9 +43,16 @@ impl<'a, 'c> Emitter<'a, 'c> {
             last_constant: inst.args.last().and_then(|&arg| self.shape(arg).constant()),
             last_scalar: None,
         };
+        if let Some(bundle) = self.plan.bundles.get(&result) {
+            return self.compute_bundle(&operation, inst, bundle);
+        }
         let Some(affine) = self.shape(result).affine() else {
             let mut args: SmallVec<[V; 3]> =
                 inst.args.iter().map(|&arg| self.vector(arg)).collect();
+            if let Op::Compound(Compound::DotBytes(x, y)) = inst.op {
+                let total = self.continue_sum(inst.args[2], [(args[0], x), (args[1], y)]);
+                return self.define(result, [total]);
+            }
             if inst.op == Op::Select && self.shape(inst.args[0]).is_uniform() {
                 args[0] = self.lane(inst.args[0], 0);
             }
@@ -64,6 +72,34 @@ impl<'a, 'c> Emitter<'a, 'c> {
             });
         }
         self.define(result, bases);
+    }
+
+    /// The first of a bundle's instructions to run computes all of them. Of dot products, only the
+    /// one that ends the chain is computed, from where the chain starts.
+    fn compute_bundle(
+        &mut self,
+        operation: &arithmetic::Operation<'_, 'c>,
+        inst: &Inst,
+        bundle: &Bundle,
+    ) {
+        let (llvm, Bundle { insts, chain }) = (self.llvm, bundle);
+        if self.known.contains_key(&inst.results[0])
+            || chain.is_some_and(|(_, end)| end != inst.results[0])
+        {
+            return;
+        }
+        let records = |(index, &arg): (usize, &Value)| match self.shape(arg).is_uniform() {
+            true => llvm.splat(self.lane(arg, 0), insts.len() * LANES),
+            false => llvm
+                .interleave(&insts.iter().map(|it| self.vector(it.args[index])).collect::<Parts>()),
+        };
+        let args: Parts = bundles::operands(inst).iter().enumerate().map(records).collect();
+        if let (Op::Compound(Compound::DotBytes(x, y)), &Some((start, end))) = (inst.op, chain) {
+            let total = self.continue_sum(start, [(args[0], x), (args[1], y)]);
+            return self.define(end, [total]);
+        }
+        let fields = llvm.deinterleave(operation.on(&args), insts.len());
+        insts.iter().zip(fields).for_each(|(own, field)| self.define(own.results[0], [field]));
     }
 
     /// The base that an affine value has in a lane.

@@ -14,6 +14,10 @@ impl<'c> Emitter<'_, 'c> {
         let (llvm, value, source) = (self.llvm, inst.args[1], inst.args[2]);
         let result = if self.shape(value).is_uniform() {
             self.lane(value, 0)
+        } else if let (Some(_), Some(lane)) =
+            (self.shape(value).exact(), self.shape(source).constant())
+        {
+            self.lane(value, lane as usize % LANES)
         } else if self.shape(source).is_uniform() {
             let source = llvm.with_constant(Opcode::And, self.lane(source, 0), LANES as i64 - 1);
             llvm.extract(self.vector(value), source)

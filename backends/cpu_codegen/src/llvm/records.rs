@@ -13,7 +13,9 @@ impl<'c> Llvm<'c> {
         let halves = Halves::new(self, self.bits(records), length / fields, fields);
         let mut dealt = vec![0; length];
         (0..length).for_each(|index| dealt[halves.dealt(index, fields)] = index);
-        self.unzip(halves.settle(self, self.pick(records, dealt)), fields, halves)
+        let fields = self.unzip(halves.settle(self, self.pick(records, dealt)), fields, halves);
+        self.records.borrow_mut().insert(fields.clone(), records);
+        fields
     }
 
     fn unzip(&self, records: V<'c>, fields: usize, halves: Halves) -> Vec<V<'c>> {
@@ -30,6 +32,9 @@ impl<'c> Llvm<'c> {
 
     /// The reverse, with records padded to a power of two.
     pub fn interleave(&self, fields: &[V<'c>]) -> V<'c> {
+        if let Some(&records) = self.records.borrow().get(fields) {
+            return records;
+        }
         let mut parts = self.padded(fields);
         let (fields, lanes) = (parts.len(), self.length(parts[0]).expect("a vector"));
         let halves = Halves::new(self, self.bits(parts[0]), lanes, fields);

@@ -30,6 +30,10 @@ impl<'c> Llvm<'c> {
     }
 
     pub fn pick(&self, vector: V<'c>, picks: impl IntoIterator<Item = usize>) -> V<'c> {
+        let picks: Vec<usize> = picks.into_iter().collect();
+        if picks.iter().copied().eq(0..self.length(vector).expect("a vector")) {
+            return vector;
+        }
         self.shuffle(vector, vector.get_type().into_vector_type().get_poison().into(), picks)
     }
 

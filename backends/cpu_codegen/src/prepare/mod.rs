@@ -9,6 +9,7 @@ mod products;
 #[cfg(test)]
 mod tests;
 mod two_way;
+mod whole_warps;
 
 use anywarp_analysis::{Cfg, Dominators, Loops, Schedule};
 use anywarp_ir::{Function, Kernel, WARP_SIZE};
@@ -34,6 +35,11 @@ pub fn run(kernel: &mut Kernel) -> Vec<u32> {
     }
     analyses.pass("adjacent", kernel, adjacent::join);
     analyses.pass("two_way", kernel, two_way::split);
+    if !kernel.waits && !kernel.is_general {
+        let are_full =
+            kernel.shape.threads().is_some_and(|threads| threads.is_multiple_of(WARP_SIZE));
+        analyses.pass("whole_warps", kernel, |f, known| whole_warps::version(f, known, are_full));
+    }
     if has_several_warps(kernel) {
         apply("counters", kernel, |k| counters::split(&mut k.function));
         apply("pauses", kernel, |k| pauses::end_blocks_at_barriers(&mut k.function));

@@ -1,8 +1,10 @@
 //! Finds the blocks before which a warp stops, so that the block's other warps can run.
 
 use anywarp_analysis::{Cfg, Loops};
-use anywarp_ir::{Block, BlockData, Function, Kernel, Op, Space, Terminator};
+use anywarp_ir::{Block, BlockData, Function, Kernel, Op, Space, Special, Terminator};
 
+use crate::dependents::dependents;
+use crate::narrow::has_narrow_work;
 use crate::shape::Shapes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +57,11 @@ fn sweeping_loops(function: &Function, cfg: &Cfg, loops: &Loops, shapes: &Shapes
     /// Each may be followed by any other, so their cost in code is quadratic.
     const MAX_LOOPS: usize = 16;
 
+    // With narrow elements, only a stride of the whole grid costs more than taking turns does.
+    let sizes =
+        function.insts().filter(|inst| matches!(inst.op, Op::Special(Special::GridSize(_))));
+    let by_grid = has_narrow_work(function)
+        .then(|| dependents(function, &cfg.order, sizes.flat_map(|inst| &inst.results)));
     let is_sweeping = |&header: &Block| {
         let body = || cfg.order.iter().filter(|&&block| loops.contains(header, block));
         let accesses = || {
@@ -69,8 +76,10 @@ fn sweeping_loops(function: &Function, cfg: &Cfg, loops: &Loops, shapes: &Shapes
         };
         let carried =
             function.blocks[header].params.iter().filter(|&&p| shapes[p].affine().is_none());
+        let mut params = function.blocks[header].params.iter();
         carried.count() <= MAX_CARRIED_VECTORS
             && !body().any(|&block| ends_at_barrier(&function.blocks[block]))
+            && by_grid.as_ref().is_none_or(|by_grid| params.any(|&param| by_grid.contains(param)))
             && accesses()
                 .any(|address| address.affine().is_some() && address.flat_group().is_none())
     };

@@ -12,6 +12,9 @@ fn each_pass_gives_what_its_files_expect() {
             ("by_lane", |k, _| with_analyses(k, |f, known| !by_lane::run(f, known).is_empty())),
             ("adjacent", |k, _| with_analyses(k, adjacent::join)),
             ("two_way", |k, _| with_analyses(k, two_way::split)),
+            ("whole_warps", |k, _| {
+                with_analyses(k, |f, known| whole_warps::version(f, known, true))
+            }),
             ("counters", |k, _| {
                 structure::run(&mut k.function);
                 counters::split(&mut k.function);
