@@ -9,7 +9,6 @@ use anywarp_ir::{BlockData, Compound, Inst, Op, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::narrow::has_narrow_work;
 use crate::plan::Plan;
 use crate::shape::LANES;
 
@@ -30,7 +29,7 @@ type Uses = SecondaryMap<Value, u32>;
 
 pub fn find<'k>(plan: &Plan<'k>) -> Bundles<'k> {
     let mut bundles = Bundles::default();
-    if !plan.tuning.is_long && has_narrow_work(plan.function) {
+    if !plan.tuning.is_long && plan.tuning.is_narrow {
         let mut uses = Uses::new();
         plan.function.blocks.values().flat_map(BlockData::uses).for_each(|value| uses[value] += 1);
         plan.function.blocks.values().for_each(|data| search(plan, &uses, data, &mut bundles));

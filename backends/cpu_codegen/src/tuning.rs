@@ -3,6 +3,8 @@
 use anywarp_ir::{BlockData, Effort, Function, Op, Value};
 use cranelift_entity::SecondaryMap;
 
+use crate::narrow::has_narrow_work;
+
 /// In operations.
 const LONG_KERNEL: usize = 5000;
 /// In blocks.
@@ -21,6 +23,8 @@ pub struct Tuning {
     /// LLVM's scheduler saves registers by finishing one chain of operations before the next. That
     /// pays where there are many. Where there are few, the processor needs them interleaved.
     pub schedules: bool,
+    /// Whether it [computes with halves or bytes](has_narrow_work).
+    pub is_narrow: bool,
 }
 
 impl Tuning {
@@ -32,6 +36,7 @@ impl Tuning {
         Tuning {
             is_long,
             is_huge: function.blocks.len() > if waits { HUGE_WAITING_KERNEL } else { HUGE_KERNEL },
+            is_narrow: has_narrow_work(function),
             schedules: !is_long && longest.is_some_and(is_wide),
         }
     }

@@ -14,6 +14,8 @@ const BYTES_AHEAD: u64 = 2048;
 const MAX_STEPS_AHEAD: u64 = 8;
 /// A loop with a longer stride ends soon, and the next block's share of it fits in the cache.
 const LONG_STRIDE: i64 = 128 << 10;
+/// So much stays in the nearest cache until it is needed.
+const SHORT_STRIDE: i64 = 16 << 10;
 
 impl<'c> Emitter<'_, 'c> {
     /// The distance in bytes, if the access at this address fetches ahead.
@@ -22,6 +24,18 @@ impl<'c> Emitter<'_, 'c> {
         Some(match plan.streams.get(&address)? {
             Stream::ByBlock(step) | Stream::ByIteration(step) => self.steps_ahead(step),
             Stream::List => llvm.constant(64, BYTES_AHEAD as i64),
+            // Each warp runs through such a loop alone, and too fast to fetch for its own next round.
+            Stream::Both { block, iteration }
+                if plan.tuning.is_narrow
+                    && iteration
+                        .as_number()
+                        .is_some_and(|step| (1..=SHORT_STRIDE).contains(&step)) =>
+            {
+                let (stride, least) =
+                    (self.evaluate(block), llvm.constant(64, 2 * BYTES_AHEAD as i64));
+                let is_short = llvm.compare_constant(IntPredicate::SLE, stride, SHORT_STRIDE);
+                llvm.select(is_short, llvm.apply("llvm.smax", &[stride, least]), least)
+            }
             Stream::Both { block, iteration } => {
                 let stride = self.evaluate(iteration);
                 let is_long = llvm.compare_constant(IntPredicate::SGE, stride, LONG_STRIDE);

@@ -42,7 +42,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(target: Target, tuning: Tuning) -> Result<Machine, String> {
-        let Tuning { is_long, is_huge, schedules } = tuning;
+        let Tuning { is_long, is_huge, schedules, is_narrow } = tuning;
         let mut options =
             DISABLED_WHEN_LONG.map(|pass| format!("-disable-{pass}={is_long}")).to_vec();
         options.extend(DISABLED_WHEN_HUGE.map(|pass| format!("-disable-{pass}={is_huge}")));
@@ -50,7 +50,9 @@ impl Machine {
         options.extend(
             ["-dag-maps-huge-region=256", "-grow-region-complexity-budget=1000"].map(String::from),
         );
-        options.push(format!("-instcombine-code-sinking={}", !is_long));
+        // Sinking takes the arithmetic past the tests of all the loads, whose results are spilled.
+        options.push(format!("-instcombine-code-sinking={}", !is_long && !is_narrow));
+        options.push(format!("-disable-machine-sink={is_narrow}"));
         options.push(format!("-enable-misched={schedules}"));
         // AVX2 has room for so few values that the order must be settled before that scheduler.
         let order =
