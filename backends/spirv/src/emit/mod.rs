@@ -25,6 +25,8 @@ use writer::{Ty, Writer, ids};
 
 /// The compiler that wrote the PTX has unrolled loops already, and Intel's would do it again.
 const MAX_LENGTH_TO_UNROLL: usize = 48;
+/// Unrolling one loop has it visit all the code that follows, which for many takes quadratic time.
+const MAX_LOOPS_TO_UNROLL: usize = 64;
 
 /// The IR's values are only bits, and SPIR-V's are integers or floats. A value is held as what
 /// its instruction gave, and cast where it is used as the other.
@@ -119,6 +121,8 @@ impl Emitter<'_> {
         let function = self.function;
         let cfg = Cfg::new(function);
         let (loop_lengths, order) = (loop_lengths(function, &cfg), cfg.order);
+        let loops = loop_lengths.values().filter(|&&length| length > 0).count();
+        let longest_unrolled = if loops > MAX_LOOPS_TO_UNROLL { 0 } else { MAX_LENGTH_TO_UNROLL };
         for &block in &order {
             self.labels[block] = self.w.builder.id();
         }
@@ -133,7 +137,7 @@ impl Emitter<'_> {
             }
             data.insts.iter().for_each(|inst| self.instruction(inst));
             self.terminator(self.labels[block], &data.terminator);
-            if loop_lengths[block] > MAX_LENGTH_TO_UNROLL {
+            if loop_lengths[block] > longest_unrolled {
                 self.forbid_unrolling();
             }
         }
