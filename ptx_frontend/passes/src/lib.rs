@@ -23,7 +23,7 @@ pub mod spill;
 pub mod ssa;
 pub mod structure;
 
-use anywarp_ir::{Effort, Kernel, Options, Program, edit, expand};
+use anywarp_ir::{Effort, Features, Kernel, Options, Program, edit, expand};
 
 use manager::{inspect, optimise, timed, try_optimise};
 
@@ -59,20 +59,28 @@ pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, 
         optimise("flushes", k, |k| flushes::run(&mut k.function));
         optimise("selects", k, |k| selects::run(&mut k.function));
     }
-    optimise("expand", k, |k| {
-        let changed = expand::run(&mut k.function, features);
-        ssa::build(&mut k.function);
-        changed
-    });
+    // Matrix operations wait for the general form, where each of their shuffles would be a state.
+    expand(k, features | Features::MATRICES);
     optimise("reroll", k, |k| reroll::run(&mut k.function));
     optimise("barriers", k, barriers::run);
     optimise("general", k, general::run);
+    expand(k, features);
     try_optimise("frame", k, |k| frame::run(k, stack_limit))?;
     optimise("shared_memory", k, |k| shared_memory::place_dynamic_part(k, dynamic_shared_align));
     if cfg!(debug_assertions) {
         kernel.verify(features).unwrap_or_else(|error| panic!("after the passes: {error}"));
     }
     Ok(kernel)
+}
+
+fn expand(kernel: &mut Kernel, claimed: Features) {
+    optimise("expand", kernel, |k| {
+        let changed = expand::run(&mut k.function, claimed);
+        if changed {
+            ssa::build(&mut k.function);
+        }
+        changed
+    });
 }
 
 /// A slot can be promoted once the accesses to it are known to be local, and then the pointers

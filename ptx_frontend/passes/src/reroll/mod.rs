@@ -1,7 +1,7 @@
 //! Turns a very long run of repeated instructions back into a loop.
 //!
-//! nvcc unrolls matrix kernels into thousands of `mma`, each of which is hundreds of operations
-//! here. A back end would take minutes over them, and its code would fit no cache.
+//! nvcc unrolls matrix kernels into thousands of products, with the copies and barriers between
+//! them. Whole as they are, a back end would take far longer over them than they run.
 
 mod repeats;
 #[cfg(test)]
