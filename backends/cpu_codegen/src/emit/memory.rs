@@ -1,6 +1,8 @@
 //! Loads and stores in global, shared and parameter memory, in the cheapest form that the
 //! address's shape allows.
 
+use std::cell::Cell;
+
 use anywarp_cpu_abi::Remark;
 use anywarp_ir::{Access, Inst, Order, Scope, Space, Value};
 use inkwell::AtomicOrdering;
@@ -141,6 +143,9 @@ impl<'a, 'c> Emitter<'a, 'c> {
             ahead.into_iter().for_each(|distance| this.prefetch_runs(pattern, runs, distance));
             usual(this, pattern, runs)
         };
+        if runs::need_whole_warp(runs) {
+            return self.if_whole_warp(space, address, fetching_ahead, by_lane);
+        }
         if self.shape(address).affine().is_none() {
             return self.speculate(space, address, fetching_ahead, by_lane);
         }
@@ -186,6 +191,38 @@ impl<'a, 'c> Emitter<'a, 'c> {
             return by_lane(self, &addresses);
         };
         self.either(holds, |this| usual(this, &pattern), |this| by_lane(this, &addresses))
+    }
+
+    fn if_whole_warp(
+        &mut self,
+        space: Space,
+        address: Value,
+        usual: impl FnOnce(&mut Self, &Pattern<'a, 'c>) -> Parts<'c>,
+        by_lane: impl FnOnce(&mut Self, &Scattered<'c>) -> Parts<'c>,
+    ) -> Parts<'c> {
+        let (llvm, addresses) = (self.llvm, self.scattered(space, address));
+        let tested = match self.shape(address).exact() {
+            Some(_) => Some((llvm.constant(1, 1), self.pattern(space, address))),
+            None => (self.plan.shapes.likely(address).affine())
+                .and_then(|likely| self.test_pattern(&addresses, likely)),
+        };
+        let Some((holds, pattern)) = tested else { return by_lane(self, &addresses) };
+        let unmasked = |this: &mut Self| this.with_mask(None, |this| usual(this, &pattern));
+        if self.all_active && self.shape(address).exact().is_some() {
+            return unmasked(self);
+        }
+        // The ways join as records, so that a copy never takes them apart.
+        let count = Cell::new(0);
+        let joined = |fields: Parts<'c>| {
+            count.set(fields.len());
+            (!fields.is_empty()).then(|| llvm.interleave(&fields)).into_iter().collect()
+        };
+        let records = self.either(
+            llvm.and(holds, llvm.all(self.mask)),
+            |this| joined(unmasked(this)),
+            |this| joined(by_lane(this, &addresses)),
+        );
+        records.into_iter().flat_map(|all| llvm.deinterleave(all, count.get())).collect()
     }
 
     /// Neither way may be the first to fetch one of the kernel's values.

@@ -2,7 +2,7 @@
 
 use anywarp_ir::{Space, Value};
 
-use super::runs::{Footprint, Run};
+use super::runs::{Footprint, Run, need_whole_warp};
 use super::{Emitter, Parts, SHARED_MARGIN};
 use crate::llvm::{Pointer, V};
 use crate::prefetch::CACHE_LINE;
@@ -146,6 +146,9 @@ impl<'a, 'c> Emitter<'a, 'c> {
                 llvm.load_masked(element, pointer.into(), mask)
             });
         }
+        if need_whole_warp(runs) {
+            return llvm.deinterleave(llvm.concatenate(&loaded), footprint.elements).into();
+        }
         let fields = |(run, &vector): (&Run, &V<'c>)| match run.is_dense(footprint.elements) {
             true => llvm.deinterleave(vector, footprint.elements),
             false => (0..footprint.elements)
@@ -189,7 +192,11 @@ impl<'a, 'c> Emitter<'a, 'c> {
     ) -> Parts<'c> {
         let llvm = self.llvm;
         let all = llvm.concatenate(vectors);
+        let records = need_whole_warp(runs).then(|| llvm.interleave(vectors));
         let arranged = |run: &Run| {
+            if let Some(records) = records {
+                return llvm.pick(records, (run.first_lane * vectors.len()..).take(run.length));
+            }
             if run.is_dense(vectors.len()) {
                 let lanes = || run.first_lane..run.first_lane + run.positions.len();
                 return llvm.interleave(

@@ -1,11 +1,13 @@
 //! Covers an address pattern with plain vector accesses, each for a run of neighbouring lanes.
 
-use crate::shape::{Affine, LANES};
+use crate::shape::{Affine, LANES, SHORT_GROUPS};
 
 /// A vector may hold this many elements for each of its lanes.
 const MAX_SPARSENESS: usize = 8;
 /// More lanes than this for one element make a load's mask too dear.
 const MAX_SHARING: usize = 4;
+/// For each of the short groups, the least that is worth a run.
+const MIN_SHORT_RUN_BYTES: [usize; 2] = [16, 32];
 
 #[derive(Clone)]
 pub struct Run {
@@ -37,11 +39,27 @@ impl Footprint {
 
 /// The cheapest cover by runs of one length, if there is one that beats a gather.
 pub fn cover(address: &Affine, footprint: Footprint) -> Option<Vec<Run>> {
-    let covers = address.groups().filter_map(|lanes| {
+    let by = |lanes: usize| -> Option<Vec<Run>> {
         (0..LANES).step_by(lanes).map(|first| Run::new(address, first, lanes, footprint)).collect()
-    });
-    let registers = |run: &Run| (run.length * footprint.element_bytes).div_ceil(64);
-    covers.min_by_key(|runs: &Vec<Run>| runs.iter().map(registers).sum::<usize>())
+    };
+    let cost = |runs: &Vec<Run>| -> usize {
+        runs.iter().map(|run| (run.length * footprint.element_bytes).div_ceil(64)).sum()
+    };
+    let is_dense = |runs: &Vec<Run>| runs.iter().all(|run| run.is_dense(footprint.elements));
+    let long = address.groups().filter_map(by).min_by_key(cost);
+    if long.as_ref().is_some_and(is_dense) {
+        return long;
+    }
+    let short = (SHORT_GROUPS.into_iter().zip(MIN_SHORT_RUN_BYTES))
+        .filter(|&(lanes, _)| lanes <= address.group)
+        .filter_map(|(lanes, least)| by(lanes).filter(|runs| runs[0].bytes >= least))
+        .find(is_dense);
+    short.into_iter().chain(long).min_by_key(cost)
+}
+
+/// Whether they are those of short groups, which are dense. Masks would cost more than they save.
+pub fn need_whole_warp(runs: &[Run]) -> bool {
+    SHORT_GROUPS.contains(&(LANES / runs.len()))
 }
 
 impl Run {
@@ -104,6 +122,12 @@ mod tests {
             outline(|lane| lane / 16 * 4096 + lane % 16 * 4, false),
             Some(vec![(0, 16), (4096, 16)])
         );
+    }
+
+    #[test]
+    fn the_rows_of_a_fragment_make_a_vector_each() {
+        let rows = (0..8).map(|row| (80 * row, 4)).collect();
+        assert_eq!(outline(|lane| lane / 4 * 80 + lane % 4 * 4, true), Some(rows));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use anywarp_ir::{BinaryOp, Block, Function, Inst, Op, Space, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::{Affine, LANES, Shape, rules};
+use super::{Affine, LANES, SHORT_GROUPS, Shape, is_flat, rules};
 
 /// Each round gives up on the parameters that a loop does not keep in their pattern.
 const MAX_ROUNDS: usize = 3;
@@ -112,6 +112,10 @@ impl Search<'_> {
             (Op::Compare(_), _) => Some(flat(LANES)),
             (Op::Select, [_, choices @ ..]) | (Op::Binary(MinS | MinU | MaxS | MaxU), choices) => {
                 first_sloped(choices).or(Some(flat(group)))
+            }
+            (Op::Binary(Mul), [row, pitch] | [pitch, row]) if pitch.is_uniform() => {
+                let rows = &row.affine()?.offsets;
+                SHORT_GROUPS.into_iter().find(|&it| it <= group && is_flat(rows, it)).map(flat)
             }
             (Op::Binary(op), [a, b]) if b.is_uniform() => match (op, b.constant()) {
                 (

@@ -21,6 +21,8 @@ pub const SHARED_MARGIN: u32 = 32 << 10;
 
 /// The lengths of the runs of lanes that may share a scalar. Below 8, a vector is cheaper.
 pub const GROUPS: [usize; 3] = [32, 16, 8];
+/// Shorter ones, in which threads read the rows of a tile. Only likely shapes have them.
+pub const SHORT_GROUPS: [usize; 2] = [4, 2];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Shape {
@@ -89,7 +91,7 @@ impl Shape {
         let gaps: [i64; LANES] = std::array::from_fn(|lane| {
             ty.signed(b.offsets[lane].wrapping_sub(a.offsets[lane]) as u64)
         });
-        let group = a.groups().find(|&group| group <= b.group && is_flat(&gaps, group));
+        let group = a.groups().chain([a.group]).find(|&it| it <= b.group && is_flat(&gaps, it));
         let Some(group) = group.filter(|_| a.wraps == b.wraps) else { return Shape::Varying };
         let zeros = a.zeros.min(b.zeros).min(common_zeros(&gaps));
         if (group, zeros) == (a.group, a.zeros) {

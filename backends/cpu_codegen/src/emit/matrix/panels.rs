@@ -108,20 +108,30 @@ impl Contents {
                 };
                 4 * (line * words + slice) + word
             };
-            let words = widen(llvm, element, llvm.pick(units, (0..LANES).map(source)));
+            let words = widen(llvm, element, units, (0..LANES).map(source));
             let offset = tile * self.tile_bytes(llvm.target) + slice * slice_bytes(element);
             llvm.store(llvm.offset_by(start, offset as i64), words);
         }
     }
 }
 
-fn widen<'c>(llvm: &Llvm<'c>, element: Element, units: V<'c>) -> V<'c> {
+/// Makes words of some of the units.
+fn widen<'c>(
+    llvm: &Llvm<'c>,
+    element: Element,
+    units: V<'c>,
+    picks: impl Iterator<Item = usize>,
+) -> V<'c> {
+    if element == Element::BF16 {
+        let zeros = units.get_type().const_zero();
+        return llvm.shuffle(units, zeros, picks.flat_map(|pick| [2 * LANES + pick, pick]));
+    }
+    let units = llvm.pick(units, picks);
     match element {
         Element::F16 => {
             let halves = llvm.cast(Opcode::BitCast, units, llvm.float(16));
             llvm.cast(Opcode::FPExt, halves, llvm.float(32))
         }
-        Element::BF16 => llvm.with_constant(Opcode::Shl, llvm.extend(units, 32, false), 16),
         Element::Tf32 => llvm.with_constant(Opcode::And, units, Element::TF32_MASK.into()),
         _ if llvm.bits(units) == 16 => {
             let bytes = llvm.reinterpret(units, llvm.vector_type(llvm.int(8), 2 * LANES));

@@ -11,8 +11,8 @@ use crate::emit::Emitter;
 use crate::llvm::{Llvm, Pointer, V};
 use crate::shape::LANES;
 
-/// The vectors of A that a loop reads.
-const BLOCK_HEIGHT: usize = 4;
+/// The most vectors of B that a loop reads. They need no shuffle, unlike those of A.
+const BLOCK_WIDTH: usize = 4;
 
 /// Multiplies and adds in the processor's registers.
 struct Unit<'a, 'c> {
@@ -22,8 +22,8 @@ struct Unit<'a, 'c> {
     word_bytes: usize,
     /// The words in a register.
     width: usize,
-    /// The vectors of B that a loop reads.
-    block_width: usize,
+    /// The registers that a loop gives to sums: half of all.
+    accumulators: usize,
     slices: usize,
 }
 
@@ -58,10 +58,9 @@ impl<'c> Emitter<'_, 'c> {
         let place = |row: usize, column: usize| {
             ((column / 2 * a.len() + row / per_tile) * 2 + column % 2) * per_tile + row % per_tile
         };
-        for (top, rows) in (0..).step_by(BLOCK_HEIGHT).zip(rows.chunks(BLOCK_HEIGHT)) {
-            for (left, columns) in
-                (0..).step_by(unit.block_width).zip(columns.chunks(unit.block_width))
-            {
+        let height = unit.accumulators / columns.len().min(BLOCK_WIDTH);
+        for (top, rows) in (0..).step_by(height).zip(rows.chunks(height)) {
+            for (left, columns) in (0..).step_by(BLOCK_WIDTH).zip(columns.chunks(BLOCK_WIDTH)) {
                 let places: Vec<_> = (0..rows.len() * columns.len())
                     .map(|nth| place(top + nth / columns.len(), left + nth % columns.len()))
                     .collect();
@@ -88,8 +87,8 @@ impl<'a, 'c> Unit<'a, 'c> {
             product,
             word: if product.a.sum() == Element::S32 { llvm.int(bits) } else { llvm.float(bits) },
             word_bytes: bits as usize / 8,
-            width: if is_wide { 512 } else { 256 } / bits as usize,
-            block_width: if is_wide { 4 } else { 2 },
+            width: llvm.register_bits() / bits as usize,
+            accumulators: if is_wide { 16 } else { 8 },
             slices: usize::from(product.k) / word_depth(llvm.target, product.a) / 4,
         }
     }
@@ -163,23 +162,18 @@ impl<'a, 'c> Unit<'a, 'c> {
     }
 
     fn multiply_add(&self, row: V<'c>, column: V<'c>, sum: V<'c>) -> V<'c> {
-        let (llvm, bits) = (self.llvm, 8 * self.word_bytes * self.width);
-        let split = |words, part: u32| {
-            llvm.reinterpret(words, llvm.vector_type(llvm.int(part), bits / part as usize))
-        };
-        let call = |name: &str, args: &[V<'c>]| llvm.intrinsic(name, &[], args).expect(name);
+        let (llvm, bits) = (self.llvm, self.llvm.register_bits());
         match word_depth(llvm.target, self.product.a) {
             1 => llvm.apply("llvm.fma", &[row, column, sum]),
             2 => {
                 let name = if bits == 512 { "avx512.pmaddw.d.512" } else { "avx2.pmadd.wd" };
-                let pairs = call(&format!("llvm.x86.{name}"), &[split(row, 16), split(column, 16)]);
-                llvm.add(sum, pairs)
+                llvm.add(sum, llvm.x86(name, &[row, column].map(|it| llvm.regroup(it, 16))))
             }
             _ => {
                 let [unsigned, signed] =
                     if self.product.a == Element::U8 { [row, column] } else { [column, row] };
-                let name = format!("llvm.x86.avx512.vpdpbusd.{bits}");
-                call(&name, &[sum, split(unsigned, 8), split(signed, 8)])
+                let args = [sum, llvm.regroup(unsigned, 8), llvm.regroup(signed, 8)];
+                llvm.x86(&format!("avx512.vpdpbusd.{bits}"), &args)
             }
         }
     }

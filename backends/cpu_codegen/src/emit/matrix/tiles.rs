@@ -4,7 +4,7 @@ use anywarp_ir::{Inst, Rows, Space, Tiles, Value};
 use inkwell::values::InstructionOpcode as Opcode;
 
 use crate::emit::Emitter;
-use crate::llvm::{Pointer, V};
+use crate::llvm::{Llvm, Pointer, V};
 use crate::shape::LANES;
 
 /// A tile as one vector of elements, in the order of memory or in that of its registers.
@@ -44,6 +44,10 @@ impl<'c> Emitter<'_, 'c> {
         {
             let rows: Vec<_> = pointers.iter().map(|&pointer| llvm.load(row, pointer)).collect();
             let tile = llvm.concatenate(&rows);
+            if element_bits == 8 {
+                self.define(results[0], [transpose_bytes(llvm, tile)]);
+                continue;
+            }
             for (&result, places) in results.iter().zip(places.chunks(places.len() / results.len()))
             {
                 let elements = llvm.pick(tile, places.iter().copied());
@@ -61,9 +65,16 @@ impl<'c> Emitter<'_, 'c> {
         let elements = llvm.vector_type(llvm.int(element_bits), places.len());
         for (values, pointers) in values.chunks(tiles.registers()).zip(pointers.chunks(rows)) {
             let registers: Vec<_> = values.iter().map(|&value| self.vector(value)).collect();
-            let tile = llvm.reinterpret(llvm.concatenate(&registers), elements);
-            for (&pointer, sources) in pointers.iter().zip(sources.chunks(places.len() / rows)) {
-                llvm.store(pointer, llvm.pick(tile, sources.iter().copied()));
+            let tile = match tiles.is_transposed {
+                true => llvm.pick(
+                    llvm.reinterpret(llvm.concatenate(&registers), elements),
+                    sources.clone(),
+                ),
+                false => llvm.interleave(&registers),
+            };
+            let length = places.len() / rows;
+            for (first, &pointer) in (0..).step_by(length).zip(pointers) {
+                llvm.store(pointer, llvm.pick(tile, first..first + length));
             }
         }
     }
@@ -99,4 +110,14 @@ impl<'c> Emitter<'_, 'c> {
             None => self.llvm.extract(self.vector(value), self.llvm.constant(32, 0)),
         }
     }
+}
+
+/// Bytes move cheaply only within 16, so words make squares of 4 by 4 first, and find their lanes after.
+fn transpose_bytes<'c>(llvm: &Llvm<'c>, tile: V<'c>) -> V<'c> {
+    let (bytes, words) = (tile.get_type(), llvm.vector_type(llvm.int(32), LANES));
+    let to_squares = (0..LANES).map(|at| at / 8 * 8 + at % 4 * 2 + at / 4 % 2);
+    let squares = llvm.reinterpret(llvm.pick(llvm.reinterpret(tile, words), to_squares), bytes);
+    let turned =
+        llvm.pick(squares, (0..4 * LANES).map(|at| at / 16 * 16 + at % 4 * 4 + at / 4 % 4));
+    llvm.pick(llvm.reinterpret(turned, words), (0..LANES).map(|lane| lane % 4 * 8 + lane / 4))
 }
