@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use anywarp_tests::{Nvcc, Run};
+use anywarp_tests::{Nvcc, Run, tool};
 
 use crate::kernel::folder;
 
@@ -18,9 +18,16 @@ pub fn print(filters: &[String]) {
     });
     assert!(!sources.is_empty(), "no program in tests/bench/native matches");
     let nvcc = Nvcc::cuda13().flags("-O3 -arch=compute_80 -Xcompiler=-march=native,-fopenmp");
+    let blas = tool("openblas").display().to_string();
+    let nvcc =
+        nvcc.flags(&format!("-I{blas}/include -L{blas}/lib -lopenblas -Xlinker=-rpath={blas}/lib"));
     println!("| Case | anywarp, µs | By hand, µs | Ratio |\n|---|---:|---:|---:|");
     for source in sources {
-        let run = Run::program(nvcc.build(source)).backend("cpu");
+        let mut run = Run::program(nvcc.build(source)).backend("cpu");
+        // In some virtual machines OpenBLAS settles for AVX2, at half the speed.
+        if is_x86_feature_detected!("avx512vl") {
+            run = run.env("OPENBLAS_CORETYPE", "SkylakeX");
+        }
         let outcome = run.time_limit(Duration::from_secs(600)).finish();
         outcome.assert_success();
         for line in outcome.stdout.lines() {
