@@ -10,6 +10,8 @@ fn each_pass_gives_what_its_files_expect() {
         env!("CARGO_MANIFEST_DIR"),
         &[
             ("by_lane", |k, _| with_analyses(k, |f, known| !by_lane::run(f, known).is_empty())),
+            ("products", |k, _| _ = products::join(&mut k.function)),
+            ("accumulators", |k, _| _ = accumulators::keep_in_memory(k)),
             ("adjacent", |k, _| with_analyses(k, adjacent::join)),
             ("two_way", |k, _| with_analyses(k, two_way::split)),
             ("whole_warps", |k, _| {
