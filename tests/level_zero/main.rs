@@ -43,5 +43,5 @@ fn check_program(program: &Program) {
 
 fn exceptions_are_few() {
     let [seeds, programs] = ["seed ", "program "].map(|kind| known_differences(kind).count());
-    assert!(20 * programs <= Program::all().len() && 20 * seeds <= 150);
+    assert!(20 * programs <= Program::all().len() && 20 * seeds <= 100);
 }

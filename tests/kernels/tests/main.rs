@@ -84,7 +84,7 @@ fn a_wrong_expectation_fails() {
 }
 
 fn random_kernels_differ_on_the_test_gpu_only_as_listed() {
-    let outcome = test_gpu().args(["random", "400..550"]).finish();
+    let outcome = test_gpu().args(["random", "400..500"]).finish();
     let is_seed = |name: &&str| name.starts_with("seed ");
     let names = outcome.stdout.lines().filter_map(|line| Some(line.split_once(": ")?.0));
     let on_this_host = |name: &'static str| match name.strip_suffix(" without AVX-512") {

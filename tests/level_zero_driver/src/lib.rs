@@ -17,6 +17,7 @@ mod paging;
 mod settings;
 mod sharing;
 mod validator;
+mod widening;
 
 use std::ffi::{c_char, c_void};
 

@@ -15,7 +15,7 @@ use rspirv::spirv::Capability;
 
 use crate::device::{self, Context, MAX_ARGUMENT_BYTES};
 use crate::settings::{self, Doubles, Model};
-use crate::{Answer, enumerate, handles, opencl, validator};
+use crate::{Answer, enumerate, handles, opencl, validator, widening};
 
 /// The CPU divides exactly and reaches all memory without these. A GPU does not.
 const NEEDED_OPTIONS: [&str; 2] =
@@ -111,7 +111,7 @@ fn build(spirv: &[u8]) -> Result<Arc<opencl::Program>, String> {
         fs::write(path, spirv).map_err(|error| error.to_string())?;
     }
     validator::validate(spirv).map_err(|error| format!("spirv-val: {error}"))?;
-    let program = Arc::new(opencl::Program::build(spirv)?);
+    let program = Arc::new(opencl::Program::build(&widening::hide_indices(spirv)?)?);
     BUILT.lock().insert(hash, Arc::downgrade(&program));
     *LAST.lock() = Some(program.clone());
     Ok(program)
