@@ -10,6 +10,7 @@ mod dead_code;
 mod numbering;
 mod params;
 
+pub use dead_code::run as remove_dead_code;
 pub use params::remove_trivial_params;
 
 use anywarp_analysis::Cfg;

@@ -11,8 +11,14 @@ use crate::shape::LANES;
 /// The most operations that are copied, in all.
 const MAX_COPIED: usize = 1200;
 
-/// The lanes in which an index is least and greatest, unless it wraps around.
-pub type Ends = [usize; 2];
+/// Where an index is least and greatest, unless it wraps around.
+#[derive(Clone, Copy)]
+pub enum Ends {
+    /// In these lanes of a `b32`.
+    Lanes([usize; 2]),
+    /// In the first and the last lane of a `b64`, which counts up by one.
+    Counting,
+}
 
 /// How to find that all lanes take one way out of a block.
 #[derive(Clone, Copy)]
@@ -153,7 +159,13 @@ impl Survey<'_> {
     fn ends(&self, index: Value) -> Option<Ends> {
         let affine = self.analyses.shapes[index].exact().filter(|affine| affine.group == LANES)?;
         let offset = |&lane: &usize| affine.offsets[lane];
-        (self.are_full && self.function.types[index] == Type::B32)
-            .then_some([(0..LANES).min_by_key(offset)?, (0..LANES).max_by_key(offset)?])
+        let counts = || affine.offsets.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == 1);
+        match self.function.types[index] {
+            Type::B32 if self.are_full => {
+                Some(Ends::Lanes([(0..LANES).min_by_key(offset)?, (0..LANES).max_by_key(offset)?]))
+            }
+            Type::B64 if self.are_full && counts() => Some(Ends::Counting),
+            _ => None,
+        }
     }
 }

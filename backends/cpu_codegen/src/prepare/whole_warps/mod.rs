@@ -10,9 +10,9 @@ use anywarp_analysis::Dominators;
 use anywarp_ir::edit;
 use anywarp_ir::{
     Block, BlockData, Builder, Comparison, Edge, Function, Inst, Op, Terminator, Type, Value,
-    Variable,
+    Variable, WARP_SIZE,
 };
-use anywarp_passes::ssa;
+use anywarp_passes::{simplify, ssa};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -60,12 +60,19 @@ pub fn version(function: &mut Function, analyses: &Analyses, are_full: bool) -> 
             let all = agree(&mut builder, &variables, test, condition, taken);
             leave_if(&mut builder, all, towards_copy(edge));
         }
+        // The lanes are compared one by one only here. Left alive, the first comparison would serve.
+        if let Test::Ends { op, args, .. } = test {
+            let [left, right] = args.map(|arg| read(&mut builder, &variables, arg));
+            let again = builder.compare(op, left, right);
+            terminator.uses_mut().filter(|it| **it == condition).for_each(|it| *it = again);
+        }
         builder.terminate(terminator);
     }
     for block in copied {
         flatten_quotients(function, block, copies[&block], &quotients);
     }
     ssa::build(function);
+    simplify::remove_dead_code(function);
     true
 }
 
@@ -101,6 +108,10 @@ fn copy(function: &mut Function, block: Block) -> Block {
     function.blocks.push(data)
 }
 
+fn read(b: &mut Builder, variables: &Variables, value: Value) -> Value {
+    variables[value].map_or(value, |variable| b.get(variable))
+}
+
 fn leave_if(b: &mut Builder, condition: Value, edge: Edge) {
     let next = b.add_block();
     b.branch(condition, edge, next);
@@ -121,7 +132,7 @@ fn agree(
         let dissenters = b.value(Op::Ballot, &[everyone, dissent], Type::B32);
         return b.eq(dissenters, 0);
     };
-    let mut args = args.map(|arg| variables[arg].map_or(arg, |variable| b.get(variable)));
+    let mut args = args.map(|arg| read(b, variables, arg));
     let [least, greatest] = read_ends(b, args[index], ends);
     let is_unwrapped = match op {
         Comparison::LtS | Comparison::LeS => b.le_s(least, greatest),
@@ -134,8 +145,14 @@ fn agree(
 }
 
 fn read_ends(b: &mut Builder, index: Value, ends: Ends) -> [Value; 2] {
+    let Ends::Lanes(lanes) = ends else {
+        let lane = b.lane();
+        let lane = b.resize_u(lane, Type::B64);
+        let first = b.sub(index, lane);
+        return [first, b.add(first, WARP_SIZE - 1)];
+    };
     let everyone = b.constant(Type::B32, u64::MAX);
-    ends.map(|lane| {
+    lanes.map(|lane| {
         let lane = b.constant(Type::B32, lane as u64);
         b.value(Op::Shuffle, &[everyone, index, lane], Type::B32)
     })
@@ -159,7 +176,7 @@ fn flatten_quotients(
         if let Some(ends) = ends.next().flatten() {
             let [least, greatest] = read_ends(&mut b, inst.args[0], ends);
             let [low, high] =
-                [least, greatest].map(|end| b.value(inst.op, &[end, inst.args[1]], Type::B32));
+                [least, greatest].map(|end| b.value(inst.op, &[end, inst.args[1]], b.ty(end)));
             let (is_wrapped, differ) = (b.gt_u(least, greatest), b.ne(low, high));
             let varies = b.or(is_wrapped, differ);
             leave_if(&mut b, varies, Edge { target: original, args: params.clone() });
