@@ -15,7 +15,12 @@ pub fn targets() -> Vec<Target> {
     if has!("avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe" "popcnt" "cmpxchg16b") {
         targets.push(with_vnni(Target::AVX2, has!("avxvnni")));
         if has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
-            targets.push(with_vnni(Target::AVX512, has!("avx512vnni")));
+            let mut target = with_vnni(Target::AVX512, has!("avx512vnni"));
+            // Only AMD's was measured to beat FMA, and to round as FMA does.
+            let vendor = raw_cpuid::CpuId::new().get_vendor_info();
+            let is_amd = vendor.is_some_and(|vendor| vendor.as_str() == "AuthenticAMD");
+            target.set(Target::BF16, is_amd && has!("avx512bf16"));
+            targets.push(target);
         }
     }
     targets

@@ -33,7 +33,7 @@ impl Settings {
         let limit = read("ANYWARP_CPU_TARGET", "avx2, avx2-vnni or avx512", |text| match text {
             "avx2" => Some(Target::AVX2),
             "avx2-vnni" => Some(Target::AVX2 | Target::VNNI),
-            "avx512" => Some(Target::AVX512 | Target::VNNI),
+            "avx512" => Some(Target::all()),
             _ => None,
         })?;
         let effort = read("ANYWARP_CPU_EFFORT", "quick or full", |text| match text {
@@ -83,7 +83,7 @@ fn choose_target(targets: &[Target], wanted: Option<Target>) -> Result<Target> {
         ),
         (Some(&best), None) => Ok(best),
         (Some(_), Some(wanted)) => {
-            match targets.iter().find(|&&it| it - Target::VNNI == wanted - Target::VNNI) {
+            match targets.iter().find(|&&it| it & Target::AVX512 == wanted & Target::AVX512) {
                 Some(&best) => Ok(best & wanted),
                 None => {
                     refuse("ANYWARP_CPU_TARGET is avx512, which this processor lacks; unset it")

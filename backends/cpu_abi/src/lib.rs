@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const AVX512 = 1 << 1 | Target::AVX2.bits();
         /// Dot products of bytes in the widest registers: AVX512-VNNI, or else AVX-VNNI.
         const VNNI = 1 << 2;
+        /// AVX512-BF16, where its dot product is faster than two FMAs.
+        const BF16 = 1 << 3;
     }
 }
 

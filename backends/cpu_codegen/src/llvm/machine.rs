@@ -63,7 +63,9 @@ impl Machine {
             true => ("x86-64-v4", "-prefer-256-bit,+prfchw", ",+avx512vnni"),
             false => ("x86-64-v3", "+fast-gather,+prfchw", ",+avxvnni"),
         };
-        let features = &[features, if target.contains(Target::VNNI) { vnni } else { "" }].concat();
+        let extras = [(Target::VNNI, vnni), (Target::BF16, ",+avx512bf16")].into_iter();
+        let extras = extras.filter(|&(extra, _)| target.contains(extra));
+        let features = &extras.fold(features.to_owned(), |all, (_, name)| all + name);
         targets::Target::initialize_x86(&InitializationConfig::default());
         let triple = TargetTriple::create("x86_64-linux-gnu");
         let (level, placement) = (OptimizationLevel::Less, RelocMode::PIC);

@@ -5,6 +5,7 @@
 //! stands four times by one in which the four columns' terms repeat. The factors come from
 //! [`panels`], which hold them converted and in that order.
 
+mod bf16;
 mod panels;
 mod product;
 mod tiles;

@@ -1,8 +1,8 @@
 //! A panel holds eight rows of A or eight columns of B on the stack, converted once for all the
 //! products of a block that use them. A tile goes there as soon as it is loaded.
 //!
-//! A panel is a series of slices, each of four words of every line. A word is a float, or as many
-//! integers as one instruction multiplies and sums. In A a slice goes line by line. In B it has
+//! A panel is a series of slices, each of four words of every line. A word holds as many
+//! elements as one instruction multiplies and sums. In A a slice goes line by line. In B it has
 //! the even columns and then the odd ones, and of each four first their first words.
 
 use anywarp_cpu_abi::Target;
@@ -10,6 +10,7 @@ use anywarp_ir::{Element, Inst, Product, Value};
 use inkwell::values::InstructionOpcode as Opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bf16;
 use crate::emit::Emitter;
 use crate::llvm::{Llvm, Pointer, V};
 use crate::prepare::product;
@@ -44,6 +45,8 @@ pub struct Panels<'c> {
     places: FxHashMap<Value, Vec<(usize, usize)>>,
     /// What a bias adds to the sums of the rows in a panel.
     pub(super) excesses: FxHashMap<usize, V<'c>>,
+    /// Whether a panel of `bf16` pairs is free of tiny numbers.
+    pub(super) are_tame: FxHashMap<usize, V<'c>>,
 }
 
 /// Room for panels that is not in use, by its bytes.
@@ -54,6 +57,7 @@ pub fn word_depth(target: Target, element: Element) -> usize {
     match element.sum() {
         Element::S32 if target.contains(Target::VNNI) => 4,
         Element::S32 => 2,
+        _ if element == Element::BF16 && target.contains(Target::BF16) => 2,
         _ => 1,
     }
 }
@@ -122,7 +126,7 @@ fn widen<'c>(
     units: V<'c>,
     picks: impl Iterator<Item = usize>,
 ) -> V<'c> {
-    if element == Element::BF16 {
+    if element == Element::BF16 && llvm.bits(units) == 16 {
         let zeros = units.get_type().const_zero();
         return llvm.shuffle(units, zeros, picks.flat_map(|pick| [2 * LANES + pick, pick]));
     }
@@ -132,6 +136,7 @@ fn widen<'c>(
             let halves = llvm.cast(Opcode::BitCast, units, llvm.float(16));
             llvm.cast(Opcode::FPExt, halves, llvm.float(32))
         }
+        Element::BF16 => bf16::in_order(llvm, units),
         Element::Tf32 => llvm.with_constant(Opcode::And, units, Element::TF32_MASK.into()),
         _ if llvm.bits(units) == 16 => {
             let bytes = llvm.reinterpret(units, llvm.vector_type(llvm.int(8), 2 * LANES));
@@ -180,7 +185,8 @@ impl<'c> Emitter<'_, 'c> {
         let start = *panel.start.get_or_insert_with(|| {
             let free = self.frame.panels.borrow_mut().entry(bytes).or_default().pop();
             let line = llvm.vector_type(llvm.int(8), 64).into_vector_type();
-            free.unwrap_or_else(|| llvm.stack_slot(line.array_type(bytes as u32 / 64).into()))
+            // A vector of A may be read from any word of its first line on.
+            free.unwrap_or_else(|| llvm.stack_slot(line.array_type(bytes as u32 / 64 + 1).into()))
         });
         let value = panel.contents.tiles[tile];
         let register = self.vector(value);

@@ -6,8 +6,9 @@ use inkwell::IntPredicate;
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::InstructionOpcode as Opcode;
 
+use super::bf16;
 use super::panels::{BIAS, is_biased, slice_bytes, word_depth};
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Parts};
 use crate::llvm::{Llvm, Pointer, V};
 use crate::shape::LANES;
 
@@ -15,6 +16,7 @@ use crate::shape::LANES;
 const BLOCK_WIDTH: usize = 4;
 
 /// Multiplies and adds in the processor's registers.
+#[derive(Clone, Copy)]
 struct Unit<'a, 'c> {
     llvm: &'a Llvm<'c>,
     product: Product,
@@ -25,6 +27,7 @@ struct Unit<'a, 'c> {
     /// The registers that a loop gives to sums: half of all.
     accumulators: usize,
     slices: usize,
+    may_flush: bool,
 }
 
 impl<'c> Emitter<'_, 'c> {
@@ -55,19 +58,21 @@ impl<'c> Emitter<'_, 'c> {
             sums.extend(firsts.map(|first| llvm.pick(addend, first..first + unit.width)));
         }
 
-        let place = |row: usize, column: usize| {
-            ((column / 2 * a.len() + row / per_tile) * 2 + column % 2) * per_tile + row % per_tile
-        };
-        let height = unit.accumulators / columns.len().min(BLOCK_WIDTH);
-        for (top, rows) in (0..).step_by(height).zip(rows.chunks(height)) {
-            for (left, columns) in (0..).step_by(BLOCK_WIDTH).zip(columns.chunks(BLOCK_WIDTH)) {
-                let places: Vec<_> = (0..rows.len() * columns.len())
-                    .map(|nth| place(top + nth / columns.len(), left + nth % columns.len()))
-                    .collect();
-                let block = unit.block(rows, columns, places.iter().map(|&it| sums[it]).collect());
-                places.into_iter().zip(block).for_each(|(place, sum)| sums[place] = sum);
+        let sums = if has_bf16_pairs(llvm.target, product) {
+            let mut is_tame = bf16::LEAST_ADDEND.holds(llvm, sums.iter().copied());
+            for &(number, start) in &panels {
+                let test = || bf16::LEAST_FACTOR.holds(llvm, unit.registers(start));
+                is_tame =
+                    llvm.and(is_tame, *self.panels.are_tame.entry(number).or_insert_with(test));
             }
-        }
+            self.either(
+                is_tame,
+                |_| Unit { may_flush: true, ..unit }.all_blocks(&rows, &columns, &sums),
+                |_| unit.all_blocks(&rows, &columns, &sums),
+            )
+        } else {
+            unit.all_blocks(&rows, &columns, &sums)
+        };
 
         for (&result, parts) in inst.results.iter().zip(sums.chunks(per_tile)) {
             let mut sum = llvm.concatenate(parts);
@@ -77,6 +82,10 @@ impl<'c> Emitter<'_, 'c> {
             self.define(result, [llvm.cast(Opcode::BitCast, sum, llvm.int(self.bits(result)))]);
         }
     }
+}
+
+fn has_bf16_pairs(target: Target, product: Product) -> bool {
+    product.a == Element::BF16 && word_depth(target, product.a) == 2
 }
 
 impl<'a, 'c> Unit<'a, 'c> {
@@ -90,21 +99,45 @@ impl<'a, 'c> Unit<'a, 'c> {
             width: llvm.register_bits() / bits as usize,
             accumulators: if is_wide { 16 } else { 8 },
             slices: usize::from(product.k) / word_depth(llvm.target, product.a) / 4,
+            may_flush: false,
         }
+    }
+
+    /// Takes and gives the sums in the order of their fragment, a register of ours at a time.
+    fn all_blocks(
+        &self,
+        rows: &[Pointer<'c>],
+        columns: &[Pointer<'c>],
+        sums: &[V<'c>],
+    ) -> Parts<'c> {
+        let (mut sums, per_tile) = (Parts::from(sums), LANES / self.width);
+        let place = |row: usize, column: usize| {
+            ((column / 2 * self.product.row_tiles() + row / per_tile) * 2 + column % 2) * per_tile
+                + row % per_tile
+        };
+        let height = self.accumulators / columns.len().min(BLOCK_WIDTH);
+        for (top, rows) in (0..).step_by(height).zip(rows.chunks(height)) {
+            for (left, columns) in (0..).step_by(BLOCK_WIDTH).zip(columns.chunks(BLOCK_WIDTH)) {
+                let places: Vec<_> = (0..rows.len() * columns.len())
+                    .map(|nth| place(top + nth / columns.len(), left + nth % columns.len()))
+                    .collect();
+                let block = self.block(rows, columns, places.iter().map(|&it| sums[it]).collect());
+                places.into_iter().zip(block).for_each(|(place, sum)| sums[place] = sum);
+            }
+        }
+        sums
     }
 
     /// Adds the whole depth of the panels to sums, which go along the columns first.
     fn block(&self, rows: &[Pointer<'c>], columns: &[Pointer<'c>], sums: Vec<V<'c>>) -> Vec<V<'c>> {
-        let llvm = self.llvm;
-        self.each_slice(sums, |slice, sums| {
+        let (llvm, bytes) = (self.llvm, slice_bytes(self.product.a) as i64);
+        let step = |[in_rows, in_columns]: [V<'c>; 2], words: usize, sums: &mut [V<'c>]| {
             let rows: Vec<_> =
-                rows.iter().map(|&row| self.load(row, slice, 0, self.width)).collect();
-            for word in 0..4 {
+                rows.iter().map(|&it| self.load(it, in_rows, 0, self.width)).collect();
+            for word in 0..words {
                 let repeated = |&column: &Pointer<'c>| {
-                    llvm.pick(
-                        self.load(column, slice, 4 * word, 4),
-                        (0..self.width).map(|it| it % 4),
-                    )
+                    let four = self.load(column, in_columns, 4 * word, 4);
+                    llvm.pick(four, (0..self.width).map(|it| it % 4))
                 };
                 let columns: Vec<_> = columns.iter().map(repeated).collect();
                 for (&row, sums) in rows.iter().zip(sums.chunks_mut(columns.len())) {
@@ -114,6 +147,17 @@ impl<'a, 'c> Unit<'a, 'c> {
                     }
                 }
             }
+        };
+        if self.may_flush || !has_bf16_pairs(llvm.target, self.product) {
+            return self.repeat(bytes, sums, |slice, sums| step([slice; 2], 4, sums));
+        }
+        // This way is rare, so its code is short: a word in each round.
+        self.repeat(bytes / 4, sums, |offset, sums| {
+            let [slice, rest] =
+                [-bytes, bytes - 1].map(|it| llvm.with_constant(Opcode::And, offset, it));
+            let places =
+                [8, 2].map(|by| llvm.add(slice, llvm.with_constant(Opcode::UDiv, rest, by)));
+            step(places, 1, sums);
         })
     }
 
@@ -132,6 +176,11 @@ impl<'a, 'c> Unit<'a, 'c> {
         [1, 2].into_iter().fold(llvm.concatenate(&sums), add_across)
     }
 
+    fn registers(&self, panel: Pointer<'c>) -> impl Iterator<Item = V<'c>> {
+        let firsts = (0..self.slices * LANES).step_by(self.width);
+        firsts.map(move |first| self.load(panel, self.llvm.constant(64, 0), first, self.width))
+    }
+
     fn load(&self, panel: Pointer<'c>, slice: V<'c>, first: usize, words: usize) -> V<'c> {
         let llvm = self.llvm;
         let start = llvm.offset(panel, slice).into_pointer_value();
@@ -139,10 +188,15 @@ impl<'a, 'c> Unit<'a, 'c> {
         llvm.load(llvm.vector_type(self.word, words), start)
     }
 
-    /// `step` gets the slice's offset in bytes.
-    fn each_slice(&self, mut sums: Vec<V<'c>>, step: impl Fn(V<'c>, &mut [V<'c>])) -> Vec<V<'c>> {
-        let (llvm, bytes) = (self.llvm, slice_bytes(self.product.a) as i64);
-        if self.slices == 1 {
+    /// Goes through the panels so many bytes at a time. `step` gets the offset.
+    fn repeat(
+        &self,
+        bytes: i64,
+        mut sums: Vec<V<'c>>,
+        step: impl Fn(V<'c>, &mut [V<'c>]),
+    ) -> Vec<V<'c>> {
+        let (llvm, end) = (self.llvm, (self.slices * slice_bytes(self.product.a)) as i64);
+        if bytes == end {
             step(llvm.constant(64, 0), &mut sums);
             return sums;
         }
@@ -155,7 +209,7 @@ impl<'a, 'c> Unit<'a, 'c> {
         carried.iter().zip(&sums).for_each(|(&variable, &sum)| llvm.set(variable, sum));
         let next = llvm.add_constant(slice, bytes);
         llvm.set(offset, next);
-        let goes_on = llvm.compare_constant(IntPredicate::NE, next, self.slices as i64 * bytes);
+        let goes_on = llvm.compare_constant(IntPredicate::NE, next, end);
         llvm.branch(goes_on, head, after);
         llvm.go_to(after);
         sums
@@ -165,6 +219,8 @@ impl<'a, 'c> Unit<'a, 'c> {
         let (llvm, bits) = (self.llvm, self.llvm.register_bits());
         match word_depth(llvm.target, self.product.a) {
             1 => llvm.apply("llvm.fma", &[row, column, sum]),
+            _ if self.may_flush => bf16::flushing(llvm, [row, column], sum),
+            _ if self.product.a == Element::BF16 => bf16::exact(llvm, [row, column], sum),
             2 => {
                 let name = if bits == 512 { "avx512.pmaddw.d.512" } else { "avx2.pmadd.wd" };
                 llvm.add(sum, llvm.x86(name, &[row, column].map(|it| llvm.regroup(it, 16))))
