@@ -19,6 +19,8 @@ const UNRECORDED: &str = "microscaling";
 /// It records which products `ptxas` fuses into sums. PTX allows either result, and only the unfused
 /// one is left once a product is written in other instructions.
 const FUSION: &str = "fusion";
+/// Likewise, on the GPUs that have no arithmetic in halves.
+const HALF_FUSION: &str = "half_fusion";
 
 /// Rewrites a batch as if the newest nvcc had written it for the newest GPU.
 fn as_newest(ptx: &str) -> String {
@@ -154,9 +156,12 @@ fn rewritten_forms_give_the_hardwares_answers() {
     let mut seen = HashSet::new();
     let mut faults = Vec::new();
     for dialect in dialects() {
-        for (home, mut family) in
-            families().filter(|(_, family)| ![UNRECORDED, FUSION].contains(&&*family.name))
-        {
+        let is_decided = |name: &str| match name {
+            UNRECORDED | FUSION => false,
+            HALF_FUSION => dialect.sm >= 53,
+            _ => true,
+        };
+        for (home, mut family) in families().filter(|(_, family)| is_decided(&family.name)) {
             retain(&mut family, dialect, |disposition| {
                 matches!(disposition, Disposition::Changed(_)) && seen.insert(disposition)
             });
