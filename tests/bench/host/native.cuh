@@ -72,6 +72,8 @@ void compare(const std::string& name, Launch launch, Twin twin) {
     };
     double times[2] = {INFINITY, INFINITY};
     for (int turn = 0; turn < 3; turn++) {
+        // Otherwise the twin's threads would spin through our turn.
+        omp_pause_resource_all(omp_pause_soft);
         times[0] = std::min(times[0], fastest_seconds(ours));
         times[1] = std::min(times[1], fastest_seconds(twin));
     }
