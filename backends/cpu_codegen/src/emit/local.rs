@@ -23,8 +23,9 @@ impl<'c> Emitter<'_, 'c> {
             let word = self.load_word(offset);
             let value = match bits {
                 64 => {
-                    let high = llvm.extend(self.load_word(llvm.add_constant(offset, 4)), 64, false);
-                    llvm.or(llvm.extend(word, 64, false), llvm.with_constant(Opcode::Shl, high, 32))
+                    let high = self.load_word(llvm.add_constant(offset, 4));
+                    let wide = llvm.vector_type(llvm.int(64), LANES);
+                    llvm.reinterpret(llvm.interleave(&[word, high]), wide)
                 }
                 32 => word,
                 _ => llvm.truncate(llvm.binary(Opcode::LShr, word, self.bit_in_word(offset)), bits),
@@ -41,9 +42,10 @@ impl<'c> Emitter<'_, 'c> {
             let offset = self.local_offset(inst.args[0], element * i64::from(bits / 8));
             match bits {
                 64 => {
-                    let high = llvm.with_constant(Opcode::LShr, value, 32);
-                    self.store_word(offset, llvm.truncate(value, 32));
-                    self.store_word(llvm.add_constant(offset, 4), llvm.truncate(high, 32));
+                    let words = llvm.reinterpret(value, llvm.vector_type(llvm.int(32), 2 * LANES));
+                    let halves = llvm.deinterleave(words, 2);
+                    self.store_word(offset, halves[0]);
+                    self.store_word(llvm.add_constant(offset, 4), halves[1]);
                 }
                 32 => self.store_word(offset, value),
                 _ => {
