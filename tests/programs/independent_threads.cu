@@ -65,7 +65,11 @@ __global__ void semaphore(unsigned* words, int* out) {
     auto gate = (Semaphore*)(words + 2);
     if (threadIdx.x == 0) *gate = {words, 4};
     __syncthreads();
-    while ((int)atomicAdd(gate->users, 1) >= gate->capacity) atomicSub(gate->users, 1);
+    while ((int)atomicAdd(gate->users, 1) >= gate->capacity) {
+        atomicSub(gate->users, 1);
+        // Without a pause, a GPU's warps keep the count too high between them.
+        __nanosleep(1000 + 100 * threadIdx.x);
+    }
     out[threadIdx.x] = atomicAdd(&words[1], 1) < gate->capacity;
     __threadfence();
     atomicSub(&words[1], 1);

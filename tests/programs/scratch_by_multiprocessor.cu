@@ -20,7 +20,9 @@ __global__ void occupy(int* users, int multiprocessors, int slots, int resident,
     for (long long start = clock64(); clock64() - start < 100'000;) {}
     if (threadIdx.x == 0) atomicSub(blocks, 1);
     if (threadIdx.x % 32 == 0) atomicSub(warps, 1);
+    // A warp that exited early would make room for another block.
     __threadfence();
+    __syncthreads();
 }
 
 int main() {

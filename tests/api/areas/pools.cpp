@@ -322,6 +322,6 @@ TEST(a_free_without_a_stream_does_not_wait) {
     EQUAL(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
     gate.open();
     OK(cuCtxSynchronize());
-    // An H100 counts the memory as used until here.
-    EQUAL(ASK(USED_MEM_CURRENT, pool), 0);
+    // The pool's count would not show it: an H100's still includes the memory here.
+    REFUSED(INVALID_VALUE, cuMemFree(memory));
 }
