@@ -17,7 +17,10 @@ pub use analysis::Shapes;
 pub const LANES: usize = WARP_SIZE as usize;
 
 /// Unused bytes on both sides of shared memory. Loads near a valid address then need no mask.
-pub const SHARED_MARGIN: u32 = 32 << 10;
+///
+/// It starts and mostly ends well inside a page: a masked access is many times slower if its idle
+/// lanes lie on one that has never been touched.
+pub const SHARED_MARGIN: u32 = (32 << 10) + 2560;
 
 /// The lengths of the runs of lanes that may share a scalar. Below 8, a vector is cheaper.
 pub const GROUPS: [usize; 3] = [32, 16, 8];
