@@ -24,6 +24,8 @@ pub fn print(filters: &[String]) {
     println!("| Case | anywarp, µs | By hand, µs | Ratio |\n|---|---:|---:|---:|");
     for source in sources {
         let mut run = Run::program(nvcc.build(source)).backend("cpu");
+        // Its threads then spin for 2^20 cycles after a call, and not through anywarp's turn.
+        run = run.env("OPENBLAS_THREAD_TIMEOUT", "20");
         // In some virtual machines OpenBLAS settles for AVX2, at half the speed.
         if is_x86_feature_detected!("avx512vl") {
             run = run.env("OPENBLAS_CORETYPE", "SkylakeX");
