@@ -172,6 +172,21 @@ __global__ void barrier_in_ragged_loops(unsigned*, int* out) {
     out[me] = posted[THREADS - 1 - me];
 }
 
+// One thread asks for its block, which stays inside for a while.
+__global__ void semaphore_for_blocks(int* users, int* passed) {
+    __shared__ int found;
+    while (true) {
+        if (threadIdx.x == 0) found = atomicAdd(users, 1);
+        __syncthreads();
+        if (found < 2) break;
+        if (threadIdx.x == 0) atomicSub(users, 1), __nanosleep(1'000'000);
+        __syncthreads();
+    }
+    for (long long start = clock64(); clock64() - start < 100'000;) {}
+    __syncthreads();
+    if (threadIdx.x == 0) atomicAdd(passed, 1), atomicSub(users, 1);
+}
+
 template <class Wanted>
 void expect(const char* name, void (*kernel)(unsigned*, int*), Wanted wanted_of) {
     puts(name);
@@ -203,4 +218,8 @@ int main() {
     EXPECT_OF(locked_sum<BY_SUM>, SUM);
     EXPECT_OF(locked_sum<BY_INCREMENT>, SUM);
     EXPECT_OF(relay_by_fences, 5 * (THREADS / 32 - me / 32));
+
+    Buffer<int> counts(2);
+    semaphore_for_blocks<<<200, THREADS>>>(counts, counts + 1);
+    EXPECT_EQUAL(counts.read(), (std::vector<int>{0, 200}));
 }

@@ -15,6 +15,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_barrier_block;
+use crate::edit;
 use causes::Memory;
 use cycle::{Facts, Loop};
 
@@ -51,6 +52,17 @@ impl Polls {
         let facts = Facts::new(function);
         let mut loops = SecondaryMap::<Block, Option<Poll>>::new();
         facts.each_loop(|cycle| loops[cycle.header] = cycle.poll());
+        // A thread that backs off by the clock must not hold up those that have got through.
+        for &header in &facts.loops.headers {
+            let takes_turns =
+                |it| loops[it].as_ref().is_some_and(|poll| poll.turns != Turns::Never);
+            if !takes_turns(header)
+                && facts.loops.around(header).any(takes_turns)
+                && let Some(poll) = &mut loops[header]
+            {
+                poll.turns = Turns::EachRound;
+            }
+        }
         let polls = loops.values().flatten();
         let attempts = polls.filter_map(|poll| Some((poll.attempt?, poll.turns))).collect();
         Polls { loops, attempts }
@@ -76,18 +88,26 @@ impl Polls {
         inst.results.first().and_then(|it| self.attempts.get(it)).copied().unwrap_or(Turns::Never)
     }
 
-    /// Ends each round with an [`Op::Yield`], in the loops that no machine will do that for.
+    /// Puts an [`Op::Yield`] in each round of the loops that no machine will do that for.
     pub fn add_yields(&self, function: &mut Function) {
+        edit::rewrite(function, |builder, inst| {
+            let turns = self.attempts.get(inst.results.first()?)?;
+            if *turns == Turns::Never {
+                builder.effect(Op::Yield(Scope::System), &[]);
+            }
+            None
+        });
         for (header, poll) in self.loops.iter() {
             let Some(poll) = poll.as_ref().filter(|poll| poll.turns == Turns::Never) else {
                 continue;
             };
+            let scope = if poll.attempt.is_some() { Scope::Block } else { poll.scope };
             for &latch in &poll.latches {
                 let mut terminator = function.blocks[latch].terminator.clone();
                 for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == header) {
                     let block = function.add_block();
                     let mut builder = Builder::new(function, block);
-                    builder.effect(Op::Yield(poll.scope), &[]);
+                    builder.effect(Op::Yield(scope), &[]);
                     builder.jump(std::mem::replace(edge, block.into()));
                 }
                 function.blocks[latch].terminator = terminator;
@@ -105,13 +125,22 @@ impl Loop<'_> {
         let meets_the_block = |&block: &Block| {
             is_barrier_block(self.facts.function, block) && self.always_runs(block)
         };
-        let turns = if self.body.iter().any(meets_the_block) { Turns::Never } else { turns };
-        Some(Poll {
-            scope,
-            turns,
-            latches: self.latches.clone(),
-            attempt: self.late_attempt(&polled),
-        })
+        let (turns, attempt) = match self.body.iter().any(meets_the_block) {
+            true => (Turns::Never, self.only_attempt(&polled)),
+            false => (turns, self.late_attempt(&polled)),
+        };
+        Some(Poll { scope, turns, latches: self.latches.clone(), attempt })
+    }
+
+    /// The atomic operation by which one thread tries on behalf of its block. Warps reach the end
+    /// of a round at different times, some perhaps between the next attempt and its undoing.
+    fn only_attempt(&self, polled: &[&Inst]) -> Option<Value> {
+        let [attempt] = polled else { return None };
+        let result = attempt.results[0];
+        let is_own = self.facts.loops.innermost(self.facts.homes[result]) == Some(self.header);
+        let is_global =
+            matches!(attempt.op, Op::Atomic(_, access) if access.space == Space::Global);
+        (is_own && is_global).then_some(result)
     }
 
     /// The first polled read of a round, if an atomic write comes before it. Compilers rotate a
