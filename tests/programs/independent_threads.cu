@@ -220,6 +220,6 @@ int main() {
     EXPECT_OF(relay_by_fences, 5 * (THREADS / 32 - me / 32));
 
     Buffer<int> counts(2);
-    semaphore_for_blocks<<<200, THREADS>>>(counts, counts + 1);
+    semaphore_for_blocks<<<200, 256>>>(counts, counts + 1);
     EXPECT_EQUAL(counts.read(), (std::vector<int>{0, 200}));
 }
