@@ -43,6 +43,7 @@ macro_rules! api {
 
             $($(
                 pub unsafe fn $name(&self, $($argument: $type),*) -> Call {
+                    let _call = crate::exit::enter_loader();
                     // SAFETY: the caller keeps the function's contract.
                     let answer = self.$name.map(|function| unsafe { function($($argument),*) });
                     match answer.unwrap_or(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE) {

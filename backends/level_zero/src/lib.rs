@@ -3,6 +3,7 @@
 mod api;
 mod compile;
 mod event;
+mod exit;
 mod gpu;
 mod kernel;
 mod list;
@@ -39,6 +40,8 @@ pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
             .and_then(|()| enumerate(|count, drivers| api.zeDriverGet(count, drivers)))
             .map_err(|failure| unavailable(&format!(": {failure}")))?
     };
+
+    exit::watch();
 
     let (mut gpus, mut refusals) = (Vec::new(), Vec::new());
     for driver in drivers {

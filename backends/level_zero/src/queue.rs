@@ -20,7 +20,7 @@ use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::list::List;
 use crate::status::Status;
-use crate::transfer;
+use crate::{exit, transfer};
 
 pub struct LevelZeroQueueGroup(Arc<Status>);
 
@@ -82,7 +82,10 @@ impl LevelZeroQueue {
         if let Some(chore) = unsafe { append(&mut state.list, step, &mut backlog) } {
             let shared = self.state.clone();
             (std::thread::Builder::new().name("anywarp-queue".into()))
-                .spawn(move || work_off(shared.lock(), chore))
+                .spawn(move || {
+                    exit::hold_this_thread_at_exit();
+                    work_off(shared.lock(), chore);
+                })
                 .map_err(|cause| Error::Limit(format!("cannot start a thread: {cause}")))?;
             state.backlog = Some(backlog);
         }

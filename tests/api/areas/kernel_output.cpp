@@ -32,12 +32,14 @@ TEST(a_wait_shows_the_output_before_it_though_more_is_to_come) {
     OK(launch(say, {}, other, 0, 0));
     Gate other_gate(other);
     OK(launch(say, {}, other, 7, 1));
+    // The lines may be shown at any time after their kernel, so it must not end before we look.
+    Gate first_gate(stream);
     OK(launch(say, {}, stream, 1, 2));
     OK(cuEventRecord(event, stream));
     Gate gate(stream);
     OK(launch(say, {}, stream, 3, 1));
 
-    CHECK(written_to(1, [&] { cuEventSynchronize(event); }) == "line 1\nline 2\n");
+    CHECK(written_to(1, [&] { first_gate.open(), cuEventSynchronize(event); }) == "line 1\nline 2\n");
     CHECK(written_to(1, [&] { gate.open(), cuStreamSynchronize(stream); }) == "line 3\n");
     CHECK(written_to(1, [&] { other_gate.open(), cuCtxSynchronize(); }) == "line 7\n");
 }
