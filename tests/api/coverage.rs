@@ -18,7 +18,7 @@ pub const TESTS: [Test; 4] = [
 const UPDATE: &str = "UPDATE_DOCS=1 cargo test -p anywarp-tests --test api page";
 
 /// These check their arguments and succeed, but what they ask for has no bearing on our devices.
-const HINTS: [&str; 16] = [
+const HINTS: [&str; 15] = [
     "cuCtxResetPersistingL2Cache",
     "cuCtxSetCacheConfig",
     "cuCtxSetSharedMemConfig",
@@ -34,7 +34,6 @@ const HINTS: [&str; 16] = [
     "cuProfilerStop",
     "cuStreamAttachMemAsync",
     "cuStreamSetAttribute",
-    "cuTexRefSetMaxAnisotropy",
 ];
 
 macro_rules! symbols {
@@ -46,15 +45,18 @@ macro_rules! symbols {
 
 cuda_driver_sys::for_each_function!(symbols);
 
-/// For each function that succeeded in a test, the area that called it most.
+/// For each function that succeeded in a test, the area whose source names it most. How often it
+/// was called would depend on timing, as some cases poll.
 fn working() -> BTreeMap<&'static str, &'static str> {
     let names: BTreeMap<_, _> = SYMBOLS.iter().copied().collect();
     let mut calls: BTreeMap<&str, BTreeMap<&str, usize>> = BTreeMap::new();
     // A call with no work to do shows nothing.
     for area in Area::all().iter().filter(|area| area.name != "blank_calls") {
+        let source = fs::read_to_string(&area.source).unwrap();
         let log = area.on_the_cpu().stderr.lines().filter(|line| line.ends_with("= CUDA_SUCCESS"));
         for symbol in log.filter_map(|line| line.split_once("trace: ")?.1.split('(').next()) {
-            *calls.entry(names[symbol]).or_default().entry(&area.name).or_default() += 1;
+            let (name, areas) = (names[symbol], calls.entry(names[symbol]).or_default());
+            areas.entry(&area.name).or_insert_with(|| source.matches(&format!("{name}(")).count());
         }
     }
     let busiest = |areas: BTreeMap<_, _>| areas.into_iter().max_by_key(|it| it.1).unwrap().0;

@@ -35,7 +35,7 @@ pub type Test = (&'static str, fn());
 
 pub struct Area {
     pub name: String,
-    source: PathBuf,
+    pub source: PathBuf,
     program: OnceLock<PathBuf>,
     on_the_cpu: OnceLock<Outcome>,
 }
