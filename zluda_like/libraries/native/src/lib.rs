@@ -1,0 +1,1 @@
+//! The libraries' routines as host code, in tiles that any thread may run.
