@@ -1,0 +1,130 @@
+//! What a matrix product is, as plain data. Every form of it, native or generated, starts here.
+
+/// `D = alpha A B + beta C`, `batches` times. A is `m` by `k`, B is `k` by `n`, and C and D are `m`
+/// by `n`. A transposed factor is one whose strides are swapped, and a vector has one column.
+///
+/// As in BLAS, C is not read if `beta` is 0, nor are A and B if `alpha` or `k` is 0. C is D itself
+/// or does not overlap it, and may repeat a row or a column by a stride of 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Product {
+    pub m: u64,
+    pub n: u64,
+    pub k: u64,
+    pub batches: u64,
+    /// The type of A and B.
+    pub factors: Element,
+    /// The type in which products are summed: [`Element::sum`] of the factors'.
+    pub sum: Element,
+    /// The type of C and D.
+    pub output: Element,
+    pub a: Matrix,
+    pub b: Matrix,
+    pub c: Matrix,
+    pub d: Matrix,
+    pub alpha: Scalar,
+    pub beta: Scalar,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    F16,
+    Bf16,
+    F32,
+    F64,
+    /// A pair of `f32`, the real part first.
+    C32,
+    C64,
+    I8,
+    I32,
+}
+
+/// Where the elements of a matrix lie. Strides count elements, and may be negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Matrix {
+    /// That of the first row's first element, or with [`Batch::Pointers`] that of the array.
+    pub address: u64,
+    /// From one row to the next: 1 in a column-major matrix.
+    pub row_stride: i64,
+    pub column_stride: i64,
+    pub batch: Batch,
+    /// Whether it stands for its complex conjugate. Only A and B may.
+    pub conjugate: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batch {
+    /// Each matrix lies this many elements after the one before.
+    Stride(i64),
+    /// An array has an address for each matrix, which begins `offset` elements after it. The array
+    /// is read when the work runs.
+    Pointers { offset: i64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// The real and the imaginary part. Every element type fits exactly.
+    Value(f64, f64),
+    /// An element that is read when the work runs.
+    At(u64, Element),
+}
+
+impl Product {
+    /// Whether its three types go together.
+    pub fn has_known_types(&self) -> bool {
+        use Element::{Bf16, F16, F32, I8, I32};
+        self.sum == self.factors.sum()
+            && match (self.factors, self.output) {
+                (F16 | Bf16 | I8, F32) | (I8, I32) => true,
+                (I32, _) => false,
+                (factors, output) => factors == output,
+            }
+    }
+
+    /// The same work, as `D' = alpha B' A' + beta C'`.
+    pub fn transposed(&self) -> Product {
+        let [a, b, c, d] = [self.b, self.a, self.c, self.d].map(Matrix::transposed);
+        Product { m: self.n, n: self.m, a, b, c, d, ..*self }
+    }
+}
+
+impl Element {
+    pub const fn bytes(self) -> usize {
+        match self {
+            Element::I8 => 1,
+            Element::F16 | Element::Bf16 => 2,
+            Element::F32 | Element::I32 => 4,
+            Element::F64 | Element::C32 => 8,
+            Element::C64 => 16,
+        }
+    }
+
+    /// The type in which products of such factors are summed.
+    pub const fn sum(self) -> Element {
+        match self {
+            Element::F16 | Element::Bf16 => Element::F32,
+            Element::I8 => Element::I32,
+            other => other,
+        }
+    }
+
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Element::C32 | Element::C64)
+    }
+}
+
+impl Matrix {
+    /// One matrix, whose columns begin `leading` elements apart.
+    pub const fn column_major(address: u64, leading: i64) -> Matrix {
+        let batch = Batch::Stride(0);
+        Matrix { address, row_stride: 1, column_stride: leading, batch, conjugate: false }
+    }
+
+    pub const fn transposed(self) -> Matrix {
+        Matrix { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+}
+
+impl Scalar {
+    pub const ZERO: Scalar = Scalar::Value(0.0, 0.0);
+    pub const ONE: Scalar = Scalar::Value(1.0, 0.0);
+}
