@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use anywarp_ir::expand;
 use anywarp_passes::{simplify, ssa};
-use anywarp_ptx_writer::{FEATURES, Surroundings, fragment};
+use anywarp_ptx_writer::{FRAGMENT_FEATURES, Surroundings, fragment};
 use ptx_frontend::lower_alone;
 use ptx_frontend::syntax::{Commas, Operand};
 
@@ -62,7 +62,7 @@ impl Form {
     /// A scope that still holds the placeholders, and whose own names start with `prefix`.
     pub fn translate(&self, prefix: &str, sm: u32) -> Option<String> {
         let mut function = lower_alone(&self.text).ok()?;
-        expand::run(&mut function, FEATURES);
+        expand::run(&mut function, FRAGMENT_FEATURES);
         ssa::build(&mut function);
         simplify::run(&mut function);
         let names: Vec<_> = (0..self.operands.len()).map(|n| format!("{PLACEHOLDER}{n}")).collect();

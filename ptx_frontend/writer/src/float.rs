@@ -8,12 +8,13 @@ use super::writer::Writer;
 pub fn reads_numbers(op: Op) -> bool {
     use BinaryOp::{FAdd, FDiv, FMax, FMin, FMul, FSub};
     use Comparison::{FEq, FLe, FLt, FUnordered};
+    use Compound::{Exp2, Exp2Flushing, Fma, Quotient, ReciprocalRoot, Root};
     use Conversion::{FloatToFloat, FloatToSigned, FloatToUnsigned};
     use UnaryOp::{FCeil, FFloor, FRoundEven, FSqrt, FTrunc};
     matches!(
         op,
         Op::Fma
-            | Op::Compound(_)
+            | Op::Compound(Fma(_) | Exp2 | Exp2Flushing | ReciprocalRoot | Root | Quotient)
             | Op::Unary(FSqrt | FFloor | FCeil | FTrunc | FRoundEven)
             | Op::Binary(FAdd(_) | FSub(_) | FMul(_) | FDiv | FMin | FMax)
             | Op::Compare(FEq | FLt | FLe | FUnordered)
@@ -72,9 +73,9 @@ impl Writer<'_> {
                 return put!(self, "rcp.approx.f32 {result}, {divisor};");
             }
             Compound::Quotient => "div.full",
-            Compound::Half(..) | Compound::DotBytes(..) | Compound::DotHalfWords(..) => {
-                unreachable!("the passes spell out {op:?}")
-            }
+            Compound::Half(op, format) => return self.half(op, format, inst),
+            Compound::DotBytes(a, b) => return self.dot("dp4a", [a, b], inst),
+            Compound::DotHalfWords(a, b) => return self.dot("dp2a.lo", [a, b], inst),
         };
         self.float(name, inst);
     }

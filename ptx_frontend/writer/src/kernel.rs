@@ -1,13 +1,17 @@
 //! A module around one kernel: its parameters and its memory.
 
-use anywarp_ir::{AtomicOp, BlockShape, Kernel, Op, Segment, Space, Special, Type};
+use anywarp_ir::{
+    AtomicOp, BlockShape, Compound, Inst, Kernel, Matrix, Op, Segment, Space, Special, Type, expand,
+};
 
-use super::Result;
 use super::writer::{Home, Writer, list, width};
+use super::{FEATURES, Result, matrix, packed};
 
 pub const SHARED: &str = "$shared";
 pub const LOCAL: &str = "$local";
 pub const PARAMETERS: &str = "$parameters";
+
+const OLDEST_DIALECT: (&str, u32) = ("6.3", 70);
 
 /// All of its shared memory is dynamic, so that the two parts adjoin: a launch asks for
 /// [`Kernel::shared_bytes`] more than the kernel is to see as dynamic.
@@ -30,8 +34,33 @@ pub fn segment_name(segment: Segment) -> String {
     format!("$segment{}", segment as usize)
 }
 
+fn has_instruction(inst: &Inst) -> bool {
+    FEATURES.claims(inst.op)
+        && match inst.op {
+            Op::Compound(Compound::Half(op, _)) => packed::instruction_for(op).is_some(),
+            Op::Matrix(Matrix::Load(tiles, access) | Matrix::Store(tiles, access)) => {
+                let registers = inst.results.len().max(inst.args.len() - 1);
+                matrix::has_instruction(tiles, access.space, registers)
+            }
+            _ => true,
+        }
+}
+
+/// The oldest PTX version and capability that have the operation.
+fn dialect(op: Op) -> (&'static str, u32) {
+    match op {
+        Op::Atomic(AtomicOp::CompareSwap128, _) => ("8.3", 90),
+        Op::Matrix(Matrix::Store(..)) => ("7.8", 90),
+        Op::Compound(Compound::Half(op, format)) if packed::needs_hopper(op, format) => ("7.8", 90),
+        Op::Matrix(_) | Op::Compound(Compound::Half(..)) => ("7.0", 80),
+        _ => OLDEST_DIALECT,
+    }
+}
+
 pub fn kernel(kernel: &Kernel) -> Result<Module> {
-    let function = &kernel.function;
+    let mut function = kernel.function.clone();
+    expand::all_but(&mut function, has_instruction);
+    let function = &function;
     let has = |wanted: &dyn Fn(Op) -> bool| function.insts().any(|inst| wanted(inst.op));
     let mut writer = Writer::new(function, "%", Home::Kernel(kernel));
     if kernel.local_bytes > 0 {
@@ -61,14 +90,13 @@ pub fn kernel(kernel: &Kernel) -> Result<Module> {
     }
     let (parameters, declarations): (_, Vec<_>) = declared.into_iter().unzip();
 
-    let swaps_128 = has(&|op| matches!(op, Op::Atomic(AtomicOp::CompareSwap128, _)));
-    let (version, target) = if swaps_128 { ("8.3", "sm_90") } else { ("6.3", "sm_70") };
+    let (version, sm) = function.insts().map(|it| dialect(it.op)).fold(OLDEST_DIALECT, Ord::max);
     let shape = match kernel.shape {
         BlockShape::Exact(size) => format!(".reqntid {}\n", list(&size)),
         BlockShape::Linear | BlockShape::Any => String::new(),
     };
     let text = format!(
-        ".version {version}\n.target {target}\n.address_size 64\n\n\
+        ".version {version}\n.target sm_{sm}\n.address_size 64\n\n\
          .extern .shared .align 16 .b8 {SHARED}[];\n\n\
          .visible .entry {}({})\n{shape}{}",
         function.name,

@@ -1,7 +1,7 @@
 //! Writes the core IR as plain PTX with exactly its meaning: a whole [`kernel`], or a [`fragment`]
 //! to stand inside a function of someone else's.
 //!
-//! The text is PTX 6.3 for sm_70, unless it swaps 128 bits. Each value has a register of its own
+//! The text is PTX 6.3 for sm_70, unless an operation needs more. Each value has a register of its own
 //! and nothing is scheduled, because `ptxas` builds its own SSA form and drops what is not used.
 
 #![forbid(unsafe_code)]
@@ -16,7 +16,9 @@ mod convert;
 mod float;
 mod integer;
 mod kernel;
+mod matrix;
 mod memory;
+mod packed;
 mod threads;
 mod writer;
 
@@ -32,8 +34,17 @@ pub struct Error(Op);
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// The whole operations that PTX has an instruction for.
-pub const FEATURES: Features = Features::DIRECTED_FMA
+/// The whole operations that a [`kernel`] may have.
+pub const FEATURES: Features = FRAGMENT_FEATURES
+    .union(Features::F16)
+    .union(Features::BF16)
+    .union(Features::DOT_BYTES)
+    .union(Features::DOT_HALF_WORDS)
+    .union(Features::MATRIX_PRODUCT)
+    .union(Features::MATRIX_TILES);
+
+/// Those that every GPU has an instruction for.
+pub const FRAGMENT_FEATURES: Features = Features::DIRECTED_FMA
     .union(Features::EXP2)
     .union(Features::RECIPROCAL_ROOT)
     .union(Features::FAST_ROOT)

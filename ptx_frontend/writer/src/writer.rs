@@ -199,6 +199,7 @@ impl<'a> Writer<'a> {
             Op::Binary(op) => self.binary(op, inst),
             Op::Fma => self.float("fma.rn", inst),
             Op::Compound(op) => self.compound(op, inst),
+            Op::Matrix(op) => self.matrix(op, inst)?,
             Op::Compare(op) => self.compare(op, inst),
             Op::Select => self.select(inst),
             Op::Convert(op) => self.convert(op, inst),
@@ -220,7 +221,6 @@ impl<'a> Writer<'a> {
             Op::ActiveMask => self.plain("activemask.b32", inst),
             Op::ToGeneric(_)
             | Op::Flushing(_)
-            | Op::Matrix(_)
             | Op::FusionLimit
             | Op::NamedBarrier(_)
             | Op::Call(_)

@@ -11,20 +11,25 @@ use smallvec::smallvec;
 
 use crate::edit::{self, Definitions, Values};
 use crate::numeric::approximate;
-use crate::{Builder, Compound, Features, Function, Op, UnaryOp, Value};
+use crate::{Builder, Compound, Features, Function, Inst, Op, UnaryOp, Value};
 
 /// Says whether there were any. An expansion may branch, use variables, and use simpler whole
 /// operations, which are expanded in turn.
 pub fn run(function: &mut Function, target: Features) -> bool {
+    all_but(function, |inst| target.claims(inst.op))
+}
+
+/// The same, for a target that has only some forms of a feature.
+pub fn all_but(function: &mut Function, is_kept: impl Fn(&Inst) -> bool) -> bool {
     let mut changed = false;
-    while function.insts().any(|inst| !target.claims(inst.op)) {
+    while !function.insts().all(&is_kept) {
         let (definitions, mut floors) = (Definitions::new(function), EntitySet::new());
         for inst in function.insts().filter(|inst| float::adds_a_floor(&definitions, inst)) {
             floors.insert(inst.results[0]);
         }
         let as_loops = matrix::needs_loops(function);
         changed = edit::rewrite(function, |b, inst| match (inst.op, &inst.args[..]) {
-            (op, _) if target.claims(op) => None,
+            _ if is_kept(inst) => None,
             (Op::Compound(Compound::Fma(_)), &[x, y, z]) if floors.contains(inst.results[0]) => {
                 Some(smallvec![float::add_floor(b, x, y, z)])
             }
