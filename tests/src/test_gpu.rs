@@ -1,4 +1,4 @@
-//! Runs on the Level Zero test driver.
+//! Runs on what stands in for an Intel GPU: the test driver, or Intel's driver over a mock.
 
 use std::env;
 use std::process::Command;
@@ -7,24 +7,41 @@ use std::time::Duration;
 
 use crate::{Run, repository};
 
-/// What `scripts/with-test-gpu` changes.
-static ENVIRONMENT: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-    let mut script = Command::new(repository().join("scripts/with-test-gpu"));
-    let built = env::current_exe().unwrap().with_file_name("../libze_test_gpu.so");
-    script.envs(built.canonicalize().map(|driver| ("TEST_GPU_DRIVER", driver)));
-    let output = script.args(["env", "--null"]).output().unwrap();
+type Environment = Vec<(String, String)>;
+
+/// What a script changes, when `variable` tells it of the `library` that was built with the tests.
+fn environment_of(script: &str, arguments: &[&str], variable: &str, library: &str) -> Environment {
+    let mut script = Command::new(repository().join("scripts").join(script));
+    let built = env::current_exe().unwrap().with_file_name("..").join(library);
+    script.envs(built.canonicalize().map(|library| (variable, library)));
+    let output = script.args(arguments).args(["env", "--null"]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     (String::from_utf8_lossy(&output.stdout).split('\0'))
         .filter_map(|variable| variable.split_once('='))
         .filter(|(name, value)| env::var(name).as_deref() != Ok(value))
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .collect()
-});
+}
 
 impl Run {
     pub fn on_test_gpu(self) -> Self {
-        // Intel's CPU compiler is slow on large kernels.
+        static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
+            environment_of("with-test-gpu", &[], "TEST_GPU_DRIVER", "libze_test_gpu.so")
+        });
+        self.on_level_zero(&ENVIRONMENT)
+    }
+
+    /// No kernel computes anything there, so programs are told to ignore their results.
+    pub fn on_mock_gpu(self, card: &str) -> Self {
+        static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
+            environment_of("with-mock-gpu", &["b580"], "MOCK_GPU_LIBRARY", "libmock_xe.so")
+        });
+        self.on_level_zero(&ENVIRONMENT).env("MOCK_GPU_CARD", card).env("IGNORE_RESULTS", "1")
+    }
+
+    fn on_level_zero(self, environment: &Environment) -> Self {
+        // Intel's compilers are slow on large kernels.
         let run = self.backend("level-zero").time_limit(Duration::from_secs(600));
-        ENVIRONMENT.iter().fold(run, |run, (name, value)| run.env(name, value))
+        environment.iter().fold(run, |run, (name, value)| run.env(name, value))
     }
 }
