@@ -1,9 +1,12 @@
 # shellcheck shell=bash
 # Lays out what cargo built as the relocatable tree that users run.
 
+# shellcheck source=scripts/lib/fronts.sh
+source "$ROOT/scripts/lib/fronts.sh"
+
 TARGET=$(realpath -m "${CARGO_TARGET_DIR:-$ROOT/target}")
 # shellcheck disable=SC2034 # For the scripts that source this.
-SHIPPED=(-p anywarp-cli -p anywarp-driver -p anywarp-keep-ptx -p anywarp-cpu-codegen)
+SHIPPED=(-p anywarp-cli -p anywarp-driver -p anywarp-cpu-codegen -p anywarp-preload -p anywarp-libraries)
 
 need_rust() {
     command -v cargo >/dev/null || die "Rust is missing. Install it from https://rustup.rs and try again."
@@ -21,6 +24,7 @@ assemble_dist() {
     install -D --compare "$built/anywarp" "$DIST/bin/anywarp"
     install -D --compare "$built/anywarp-cpu-compiler" "$DIST/lib/anywarp/anywarp-cpu-compiler"
     install -D --compare "$built/libcuda.so" "$DIST/lib/anywarp/libcuda.so.1"
-    install -D --compare "$built/libanywarp_keep_ptx.so" "$DIST/lib/anywarp/libanywarp_keep_ptx.so"
+    install --compare "$built"/libanywarp_{preload,libraries}.so "$DIST/lib/anywarp"
     ln -sfn libcuda.so.1 "$DIST/lib/anywarp/libcuda.so"
+    build_fronts "$DIST/lib/anywarp"
 }

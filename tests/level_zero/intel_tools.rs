@@ -23,7 +23,7 @@ pub fn compile_all(modules: &Path) {
 /// for a real one and leaves memory as it was.
 pub fn run_without_hardware(executable: &Path) {
     let tools = tool("intel-gpu");
-    let preloads = [library(), library().with_file_name("libanywarp_keep_ptx.so")];
+    let preloads = [library(), library().with_file_name("libanywarp_preload.so")];
     let preloads = env::join_paths(preloads).unwrap();
     for (product, topology) in [("dg2", "8x4x16"), ("bmg", "5x4x8")] {
         let mut command = Command::new(tools.join("bin/start"));

@@ -78,7 +78,7 @@ fn a_compiler_that_fails_is_a_crash_though_the_program_goes_on() {
     let desk = Desk::new();
     fs::create_dir_all(desk.path("copy/lib/anywarp")).unwrap();
     fs::create_dir(desk.path("copy/bin")).unwrap();
-    for file in ["bin/anywarp", "lib/anywarp/libcuda.so.1", "lib/anywarp/libanywarp_keep_ptx.so"] {
+    for file in ["bin/anywarp", "lib/anywarp/libcuda.so.1", "lib/anywarp/libanywarp_preload.so"] {
         let copy = desk.other("cp").arg(dist().join(file)).arg(desk.path("copy").join(file));
         copy.finish().assert_success();
     }

@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::path::Path;
 
 use clap::builder::{EnumValueParser, PossibleValue, TypedValueParser};
 use clap::{Arg, Command, ValueEnum};
@@ -32,9 +31,8 @@ impl Backend {
         }
     }
 
-    /// Judges `auto` by the kernel driver's device node: starting NVIDIA's driver is too slow.
     pub fn is_nvidia(self) -> bool {
-        self == Self::Nvidia || self == Self::Auto && Path::new("/dev/nvidiactl").exists()
+        self == Self::Nvidia || self == Self::Auto && anywarp_settings::Backend::Auto.is_nvidia()
     }
 }
 

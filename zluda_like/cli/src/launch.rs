@@ -1,4 +1,4 @@
-//! Prepares a program's environment so that it, and all it starts, finds our `libcuda.so.1`.
+//! Prepares a program's environment so that it, and all it starts, finds our driver and libraries.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -7,9 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use anywarp_settings::layout::SEARCHED;
 
 use crate::backend::Backend;
-use crate::installation::{KEEP_PTX, LIBRARY, library_folder};
+use crate::installation::{LIBRARY, library_folder, replacements};
 
 #[derive(clap::Args, Clone)]
 pub struct CommandLine {
@@ -28,24 +29,25 @@ impl CommandLine {
             folder.display()
         );
         // LD_PRELOAD splits at spaces. A bare name is looked up in LD_LIBRARY_PATH, which does not.
-        let preloadable = |name: &str| if holds(b' ') { name.into() } else { folder.join(name) };
+        let preloadable = |name: &OsStr| if holds(b' ') { name.into() } else { folder.join(name) };
 
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).env("ANYWARP_BACKEND", backend.to_string());
-        // Ours comes last, since a sanitizer's runtime must be first.
-        let mut preloads = joined(&inherited("LD_PRELOAD"), preloadable(LIBRARY).as_os_str());
-        command.env("LD_LIBRARY_PATH", joined(folder.as_os_str(), &inherited("LD_LIBRARY_PATH")));
+        let mut preloads = vec![LIBRARY.into()];
+        put_first(&mut command, "LD_LIBRARY_PATH", &folder);
         // AddressSanitizer otherwise aborts when it finds a library loaded before its own.
-        command.env(
-            "ASAN_OPTIONS",
-            joined("verify_asan_link_order=0".as_ref(), &inherited("ASAN_OPTIONS")),
-        );
+        put_first(&mut command, "ASAN_OPTIONS", "verify_asan_link_order=0");
         if !backend.is_nvidia() {
+            preloads.extend(replacements(&folder)?);
+            for (variable, ours) in SEARCHED {
+                put_first(&mut command, variable, folder.join(ours));
+            }
             // Code that is compiled at run time otherwise reaches the driver without its PTX.
-            preloads = joined(&preloads, preloadable(KEEP_PTX).as_os_str());
             command.env("CUPY_COMPILE_WITH_PTX", "1");
         }
-        command.env("LD_PRELOAD", preloads);
+        // Ours come last, since a sanitizer's runtime must be first.
+        let append = |list: OsString, name: &OsString| joined(&list, preloadable(name).as_os_str());
+        command.env("LD_PRELOAD", preloads.iter().fold(inherited("LD_PRELOAD"), append));
         Ok(command)
     }
 }
@@ -68,8 +70,16 @@ impl CannotStart {
     }
 }
 
+/// Adds an item at the start of a list that the program gets.
+fn put_first(command: &mut Command, variable: &str, item: impl AsRef<OsStr>) {
+    let set = command.get_envs().find_map(|(name, list)| list.filter(|_| name == variable));
+    let list = set.map_or_else(|| inherited(variable), OsString::from);
+    command.env(variable, joined(item.as_ref(), &list));
+}
+
 fn inherited(name: &str) -> OsString {
-    env::var_os(name).unwrap_or_default()
+    // Without a PATH the C library searches these, and ours must not take their place.
+    env::var_os(name).unwrap_or_else(|| if name == "PATH" { "/bin:/usr/bin" } else { "" }.into())
 }
 
 /// Two lists as one. An empty item would put the current folder on a search path.

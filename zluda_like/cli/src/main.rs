@@ -7,6 +7,7 @@ mod completions;
 mod doctor;
 mod inspect;
 mod precompile;
+mod preload;
 mod profile;
 mod run;
 mod selftest;
@@ -46,6 +47,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Preload(preload::Arguments),
     Suite(suite::Arguments),
     Profile(profile::Arguments),
     Compare(compare::Arguments),
@@ -69,6 +71,7 @@ fn main() -> ExitCode {
     }
     let result = match command {
         Command::Run(arguments) => run::main(arguments),
+        Command::Preload(arguments) => preload::main(arguments),
         Command::Suite(arguments) => suite::main(arguments),
         Command::Profile(arguments) => profile::main(arguments),
         Command::Compare(arguments) => compare::main(arguments),

@@ -1,91 +1,41 @@
-//! Makes NVIDIA's run-time compilers keep PTX in the cubins that they build.
+//! `libanywarp_preload.so`: what a program needs besides the driver where the GPU is not NVIDIA's.
 //!
-//! Numba and most other users of NVRTC and nvJitLink hand the driver a cubin, which as a rule holds
-//! only machine code. With `-lineinfo` it holds its PTX too, and still runs on an NVIDIA GPU. So
-//! `anywarp run` preloads this library, which adds that option to the one function of each compiler
-//! that takes options, whether a program is [`linked`] to the function or [`looked_up`] its address.
-//! It does the same for [`nvcc`].
+//! It makes NVIDIA's compilers [`keep_ptx`], and puts our [`libraries`] in the place of NVIDIA's.
+//! Every process under `anywarp run` loads it, so it stays small.
 
-mod linked;
-mod looked_up;
-mod nvcc;
+mod keep_ptx;
+mod libraries;
 
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::slice;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
-/// The options with which a cubin holds its PTX, for `nvcc` and NVRTC alike.
-const NVCC_KEEPS_PTX: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];
-
-/// The signature that `nvrtcCompileProgram` and `nvJitLinkCreate` share.
-type TakesOptions = unsafe extern "C" fn(*mut c_void, c_int, *const *const c_char) -> c_int;
-
-#[derive(Clone, Copy)]
-enum Compiler {
-    Nvrtc,
-    NvJitLink,
+fn library_at(address: *const c_void) -> Option<libc::Dl_info> {
+    let mut library = MaybeUninit::uninit();
+    // SAFETY: `dladdr` takes any address, and fills the record when it succeeds.
+    unsafe { (libc::dladdr(address, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }
 }
 
-impl Compiler {
-    fn with_function(name: &CStr) -> Option<Self> {
-        match name.to_bytes() {
-            b"nvrtcCompileProgram" => Some(Self::Nvrtc),
-            b"nvJitLinkCreate" => Some(Self::NvJitLink),
-            name => name.starts_with(b"__nvJitLinkCreate_").then_some(Self::NvJitLink),
-        }
-    }
-
-    /// Whether these options ask for a cubin without PTX.
-    fn drops_ptx(self, options: &[&[u8]]) -> bool {
-        let has = |names: &[&str]| names.iter().any(|name| options.contains(&name.as_bytes()));
-        match self {
-            Self::Nvrtc => {
-                let names_a_gpu = |option: &&[u8]| {
-                    option.split(|byte| b"= ".contains(byte)).any(|word| word.starts_with(b"sm_"))
-                };
-                options.iter().any(names_a_gpu) && !has(&NVCC_KEEPS_PTX)
-            }
-            Self::NvJitLink => !has(&["-lineinfo", "-g", "-ptx"]),
-        }
-    }
+/// The body of a naked stand-in for a function of the dynamic loader that takes two arguments. It
+/// jumps to the function that `$route` chooses, with the first argument that `$route` gives. A call
+/// would not do: the loader learns from the return address which library is asking.
+macro_rules! jump_as_routed_by {
+    ($route:path) => {
+        std::arch::naked_asm!(
+            "push rsi",
+            "call {route}",
+            "pop rsi",
+            "mov rdi, rdx",
+            "jmp rax",
+            route = sym $route,
+        )
+    };
 }
 
-/// One of the compilers' own functions.
-#[derive(Clone, Copy)]
-struct Original {
-    compiler: Compiler,
-    function: TakesOptions,
-}
+use jump_as_routed_by;
 
-impl Original {
-    /// # Safety
-    /// `address` is null, or what `dlsym` gave for `name`.
-    unsafe fn new(name: &CStr, address: *mut c_void) -> Option<Self> {
-        let compiler = Compiler::with_function(name)?;
-        // SAFETY: the functions that `with_function` names have this signature.
-        let function = unsafe { std::mem::transmute::<*mut c_void, Option<TakesOptions>>(address) };
-        Some(Self { compiler, function: function? })
-    }
-
-    /// # Safety
-    /// The arguments suit the function.
-    unsafe fn call_keeping_ptx(
-        self,
-        object: *mut c_void,
-        count: c_int,
-        options: *const *const c_char,
-    ) -> c_int {
-        // SAFETY: the caller's promise. Null options are the compiler's to refuse.
-        unsafe {
-            if count > 0 && !options.is_null() {
-                let given = slice::from_raw_parts(options, count as usize);
-                let texts = given.iter().filter(|option| !option.is_null());
-                let texts: Vec<_> = texts.map(|&text| CStr::from_ptr(text).to_bytes()).collect();
-                if self.compiler.drops_ptx(&texts) {
-                    let extended = [given, &[c"-lineinfo".as_ptr()]].concat();
-                    return (self.function)(object, count + 1, extended.as_ptr());
-                }
-            }
-            (self.function)(object, count, options)
-        }
-    }
+/// What a router returns, in `rax` and `rdx`.
+#[repr(C)]
+struct Route<Function, First> {
+    function: Function,
+    first_argument: First,
 }

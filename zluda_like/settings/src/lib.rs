@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+pub mod layout;
 pub mod log;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +14,20 @@ pub enum Backend {
     Cpu,
     LevelZero,
     Nvidia,
+}
+
+impl Backend {
+    /// Judges `auto` by the signs of NVIDIA's driver, as starting it is too slow.
+    pub fn is_nvidia(self) -> bool {
+        let is_named =
+            || std::env::var_os("ANYWARP_NVIDIA_DRIVER").is_some_and(|it| !it.is_empty());
+        let is_installed = || {
+            ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"]
+                .iter()
+                .any(|it| Path::new(it).exists())
+        };
+        self == Self::Nvidia || self == Self::Auto && (is_named() || is_installed())
+    }
 }
 
 pub struct Settings {

@@ -1,39 +1,30 @@
 //! Stands in for `dlsym`, which is how Python's bindings find the compilers' functions.
 
-use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
-use crate::{Compiler, Original, TakesOptions};
+use super::{Compiler, Original, TakesOptions};
+use crate::{Route, jump_as_routed_by};
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
-/// Jumps to what [`route`] chooses. A call would not do: the C library's `dlsym` learns from its
-/// return address which library is asking.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void {
-    naked_asm!(
-        "push rdi",
-        "push rsi",
-        "push rax",
-        "call {route}",
-        "pop rsi",
-        "pop rsi",
-        "pop rdi",
-        "jmp rax",
-        route = sym route,
-    )
+    jump_as_routed_by!(route)
 }
 
 /// Sanitizers look up the C library's functions with `RTLD_NEXT` before they are ready to serve
 /// any, so that path calls none that they replace.
-unsafe extern "C" fn route(library: *mut c_void, name: *const c_char) -> Dlsym {
+unsafe extern "C" fn route(library: *mut c_void, name: *const c_char) -> Route<Dlsym, *mut c_void> {
     let is_ours = library != libc::RTLD_NEXT
         // SAFETY: `dlsym` takes a string.
         && Compiler::with_function(unsafe { CStr::from_ptr(name) }).is_some();
-    if is_ours { look_up_and_wrap } else { system_dlsym() }
+    Route {
+        function: if is_ours { look_up_and_wrap } else { system_dlsym() },
+        first_argument: library,
+    }
 }
 
 pub fn system_dlsym() -> Dlsym {
@@ -48,7 +39,7 @@ unsafe extern "C" fn look_up_and_wrap(library: *mut c_void, name: *const c_char)
     // SAFETY: these are the arguments of `dlsym`.
     unsafe {
         let name = CStr::from_ptr(name);
-        let address = crate::linked::find_original(library, name);
+        let address = super::linked::find_original(library, name);
         Original::new(name, address).and_then(wrapper_of).map_or(address, |it| it as *mut c_void)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::mem::MaybeUninit;
 
-use crate::looked_up::system_dlsym;
-use crate::{Compiler, Original};
+use super::looked_up::system_dlsym;
+use super::{Compiler, Original};
+use crate::library_at;
 
 /// Exports each name as a jump to [`forward`], with the name and the return address added.
 macro_rules! stand_in_for {
@@ -72,12 +72,6 @@ pub unsafe fn find_original(library: *mut c_void, name: &CStr) -> *mut c_void {
         let is_stand_in = !address.is_null() && base(address) == base(forward as *mut c_void);
         if is_stand_in { system_dlsym()(libc::RTLD_NEXT, name.as_ptr()) } else { address }
     }
-}
-
-fn library_at(address: *const c_void) -> Option<libc::Dl_info> {
-    let mut library = MaybeUninit::uninit();
-    // SAFETY: `dladdr` takes any address, and fills the record when it succeeds.
-    unsafe { (libc::dladdr(address, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }
 }
 
 /// For the main program this is null, which `dlsym` reads as the global scope.

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{env, slice};
 
-use crate::NVCC_KEEPS_PTX;
+use super::NVCC_KEEPS_PTX;
 
 const ADDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
 
