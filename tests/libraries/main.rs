@@ -1,0 +1,3 @@
+//! The libraries, against what NVIDIA's answered to the same clients.
+
+mod recorded;
