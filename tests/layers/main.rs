@@ -8,7 +8,7 @@ use anywarp_tests::repository;
 
 /// From the bottom up. A crate stands in the layer that names the most of its path.
 const LAYERS: [&[&str]; 8] = [
-    &["ptx_frontend/ir"],
+    &["ptx_frontend/ir", "ptx_frontend/element"],
     &["ptx_frontend/analysis", "ptx_frontend/interpreter"],
     &["ptx_frontend/passes", "ptx_frontend/writer"],
     &["ptx_frontend"],

@@ -17,6 +17,7 @@ use crate::launch::{Grid, PausedBlock};
 use crate::patience::Patience;
 use crate::pool::{Job, Pool};
 use crate::queue::Backlog;
+use crate::routine::Tiles;
 use crate::transfer::Transfer;
 use crate::worker::Worker;
 
@@ -26,6 +27,7 @@ const BRIEF: Duration = Duration::from_micros(30);
 pub enum Work {
     Grid(Grid),
     Transfer(Transfer),
+    Routine(Tiles),
 }
 
 pub struct Batch {
@@ -62,6 +64,11 @@ struct Waiter {
 impl Batch {
     /// Does the work, with as many other workers as it can use.
     pub fn lead(work: Work, owner: Arc<Backlog>, worker: &mut Worker) -> Parting {
+        if let Work::Routine(tiles) = &work
+            && owner.group.record(tiles.check()).is_none()
+        {
+            return Parting::Finished;
+        }
         let (pool, count) = (worker.turn.pool, work.items());
         let items = CachePadded::new(Items::new(count, pool.width() as u64));
         let crew = CachePadded::new(Crew { runners: 1.into(), working: 1.into() });
@@ -132,6 +139,10 @@ impl Batch {
             Work::Grid(grid) => group.record(grid.run(&mut rest, worker, group)).flatten(),
             Work::Transfer(transfer) => {
                 transfer.run(rest);
+                return self.book(chunk.end - chunk.start, worker);
+            }
+            Work::Routine(tiles) => {
+                group.record(tiles.run(rest));
                 return self.book(chunk.end - chunk.start, worker);
             }
         };
@@ -259,6 +270,7 @@ impl Work {
         match self {
             Work::Grid(grid) => grid.blocks(),
             Work::Transfer(transfer) => transfer.pieces(),
+            Work::Routine(tiles) => tiles.count(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod apart;
 mod batch;
 mod compiler;
 mod event;
+mod float_modes;
 mod group;
 mod guard;
 mod host;
@@ -22,6 +23,7 @@ mod memory;
 mod patience;
 mod pool;
 mod queue;
+mod routine;
 mod settings;
 mod thread;
 mod transfer;
@@ -32,7 +34,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use anywarp_cpu_abi::{Request, Target};
+use anywarp_cpu_abi::Request;
+pub use anywarp_cpu_abi::Target;
 use anywarp_device::{
     Address, Device, DeviceInfo, Error, LoadedKernel, MemoryKind, Pager, QueueGroup, Result,
 };
@@ -40,7 +43,9 @@ use ptx_frontend::ir::{BlockShape, Effort, Program};
 
 pub use apart::spawn_apart;
 pub use guard::actions::{is_guarded, sigaction_behind_guard};
+pub use memory::is_device_memory;
 pub use memory::sharing::keep_pages_still;
+pub use routine::{Routine, RoutineKernel};
 
 use compiler::Compiler;
 use group::CpuQueueGroup;
@@ -99,6 +104,10 @@ impl CpuDevice {
             pool: POOL.get_or_init(|| Pool::new(settings.threads, settings.cores)),
         })
     }
+
+    pub fn target(&self) -> Target {
+        self.target
+    }
 }
 
 impl Device for CpuDevice {
@@ -136,6 +145,10 @@ impl Device for CpuDevice {
 
     fn code_identity(&self) -> &str {
         &self.code_identity
+    }
+
+    fn has_matrix_unit(&self) -> bool {
+        true
     }
 
     fn compile(&self, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {

@@ -15,6 +15,7 @@ use crate::event::CpuEvent;
 use crate::group::Group;
 use crate::launch::Grid;
 use crate::pool::Job;
+use crate::routine::{RoutineKernel, Tiles, as_host_code};
 use crate::transfer::Transfer;
 use crate::worker::Worker;
 
@@ -109,7 +110,10 @@ impl Queue for CpuQueue {
                 // SAFETY: as above.
                 Work::Transfer(unsafe { Transfer::fill(to, pattern, width) }?)
             }
-            Command::Launch(launch) => Work::Grid(Grid::new(launch)?),
+            Command::Launch(launch) => match RoutineKernel::of(&launch) {
+                Some(routine) => Work::Routine(Tiles::new(routine, launch)),
+                None => Work::Grid(Grid::new(launch)?),
+            },
             Command::Wait(event) if matches!(event.is_complete(), Ok(true)) => return Ok(()),
             Command::Wait(event) => return self.push(Step::Wait(event)),
             Command::Host(function) => return self.push(Step::Host(function)),
@@ -126,6 +130,12 @@ impl Queue for CpuQueue {
     fn is_idle(&self) -> Result<bool> {
         let is_idle = !self.0.state.lock().active;
         self.0.group.check().map(|()| is_idle)
+    }
+
+    fn run_if_idle(&self, work: &mut dyn FnMut()) -> bool {
+        let state = self.0.state.lock();
+        let is_ready = !state.active && !self.0.group.has_failed();
+        is_ready.then(|| as_host_code(work)).is_some()
     }
 
     fn synchronize(&self) -> Result<()> {

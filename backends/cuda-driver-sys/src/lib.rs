@@ -106,3 +106,30 @@ pub const CU_STREAM_LEGACY: CUstream = CUstream(1);
 pub const CU_STREAM_PER_THREAD: CUstream = CUstream(2);
 pub const CU_DEVICE_CPU: CUdevice = -1;
 pub const CU_DEVICE_INVALID: CUdevice = -2;
+
+/// For [`for_each_function`], in the `impl` of a loaded driver: makes a method of each function.
+/// The type has one value, which stays loaded, and a method `address` that finds a symbol.
+#[macro_export]
+macro_rules! methods {
+    ($($symbol:ident($($argument:ident: $ty:ty),*) $name:literal $version:literal
+        $(per_thread $plain:ident)?;)*) => {$(
+        /// # Safety
+        /// The arguments keep the contract that CUDA documents.
+        #[inline]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        pub unsafe fn $symbol(&self, $($argument: $ty),*) -> CUresult {
+            type Function = unsafe extern "C" fn($($ty),*) -> CUresult;
+            static FUNCTION: std::sync::OnceLock<Option<Function>> = std::sync::OnceLock::new();
+            let name = concat!(stringify!($symbol), "\0").as_bytes();
+            // SAFETY: the name ends in its one NUL, the headers give this type, and the caller
+            // keeps the contract.
+            unsafe {
+                let find = || {
+                    let address = self.address(std::ffi::CStr::from_bytes_with_nul_unchecked(name));
+                    std::mem::transmute::<*const c_void, Option<Function>>(address?)
+                };
+                FUNCTION.get_or_init(find).map_or(CUDA_ERROR_NOT_SUPPORTED, |f| f($($argument),*))
+            }
+        }
+    )*};
+}

@@ -73,6 +73,11 @@ pub trait Device: Any + Send + Sync {
     /// Names everything about the device that [`Device::compile`] depends on, for cache keys.
     fn code_identity(&self) -> &str;
 
+    /// Whether a warp's matrix products are quicker than the same sums by plain arithmetic.
+    fn has_matrix_unit(&self) -> bool {
+        false
+    }
+
     /// Translates a kernel into bytes that the caller may store, for [`Device::load`].
     fn compile(&self, program: &Program, shape: BlockShape) -> Result<Vec<u8>>;
 

@@ -32,6 +32,12 @@ pub trait Queue: Send + Sync {
 
     fn is_idle(&self) -> Result<bool>;
 
+    /// On a device that runs the host's code: does brief work on the calling thread, as if it were
+    /// a command, if the queue is idle and has not failed. Says whether it did.
+    fn run_if_idle(&self, _work: &mut dyn FnMut()) -> bool {
+        false
+    }
+
     /// Even after a failure, it returns only when no command uses memory any longer.
     fn synchronize(&self) -> Result<()>;
 }

@@ -13,29 +13,9 @@ use crate::locate::{self, NoDriver};
 /// The one real driver of this process. It has a method for each function of the API.
 pub struct Driver(Library);
 
-macro_rules! methods {
-    ($($symbol:ident($($argument:ident: $ty:ty),*) $name:literal $version:literal
-        $(per_thread $plain:ident)?;)*) => {
-        #[allow(non_snake_case, clippy::too_many_arguments)]
-        impl Driver {$(
-            /// # Safety
-            /// The arguments keep the contract that CUDA documents.
-            #[inline]
-            pub unsafe fn $symbol(&self, $($argument: $ty),*) -> CUresult {
-                type Function = unsafe extern "C" fn($($ty),*) -> CUresult;
-                static FUNCTION: OnceLock<Option<Function>> = OnceLock::new();
-                // SAFETY: the headers give this type, the library is never closed, and the caller
-                // keeps the contract.
-                unsafe {
-                    let find = || self.0.get(stringify!($symbol).as_bytes()).ok().map(|found| *found);
-                    FUNCTION.get_or_init(find).map_or(CUDA_ERROR_NOT_SUPPORTED, |f| f($($argument),*))
-                }
-            }
-        )*}
-    };
+impl Driver {
+    for_each_function!(methods);
 }
-
-for_each_function!(methods);
 
 pub(crate) fn check(code: CUresult) -> Result<(), CUresult> {
     if code == CUDA_SUCCESS { Ok(()) } else { Err(code) }

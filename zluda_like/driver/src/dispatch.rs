@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use cuda_driver_sys::*;
 
 use crate::api::Api;
-use crate::core::error::{NOT_SUPPORTED, Result};
+use crate::core::error::{Error, NOT_SUPPORTED, Result};
 use crate::edge::arguments::FromC;
 use crate::edge::exports::{ENTRIES, Symbol, by_variant};
 use crate::{edge, forward, profile};
@@ -44,7 +44,7 @@ macro_rules! define {
                 let function = by_variant!($($plain)? { Api::$symbol } { $(Api::$plain)? });
                 // SAFETY: the caller keeps the contract that CUDA documents for these arguments.
                 #[allow(unused_unsafe)]
-                let mut body = || unsafe { function($(FromC::from_c($argument)?),*) };
+                let mut body = || unsafe { function($(FromC::<_, Error>::from_c($argument)?),*) };
                 edge::call(Symbol::$symbol, &[$(&$argument),*], &mut body)
             }
         )*

@@ -35,6 +35,8 @@ pub struct Settings {
     /// 86 for 8.6.
     pub compute_capability: u32,
     pub cpu_devices: usize,
+    /// Whether the libraries run host code on the CPU, or else the kernels that a GPU gets.
+    pub native_routines: bool,
     pub visible_devices: Option<String>,
     pub launch_blocking: bool,
     pub loads_eagerly: bool,
@@ -58,6 +60,11 @@ fn read() -> Result<Settings, String> {
             text.parse().ok().filter(|count| (1..=MAX_CPU_DEVICES).contains(count))
         })?
         .unwrap_or(1),
+        native_routines: setting("ANYWARP_NATIVE_ROUTINES", "0 or 1", |text| match text {
+            "0" | "1" => Some(text == "1"),
+            _ => None,
+        })?
+        .unwrap_or(true),
         visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         launch_blocking: std::env::var("CUDA_LAUNCH_BLOCKING").is_ok_and(|on| on.trim() == "1"),
         loads_eagerly: std::env::var("CUDA_MODULE_LOADING")

@@ -60,15 +60,24 @@ impl Drop for LiveRegion {
     }
 }
 
+/// The region whose capacity has all of a range.
+fn region_with(start: usize, bytes: u64) -> Option<Arc<Region>> {
+    let end = start.saturating_add(bytes as usize);
+    region_at(start).filter(|it| start >= it.start() && end - it.start() <= it.capacity())
+}
+
+/// Whether all of a range can be read and written, or `None` if its start is not the device's.
+pub fn is_device_memory(address: Address, bytes: u64) -> Option<bool> {
+    arena::contains(address as usize).then(|| region_with(address as usize, bytes).is_some())
+}
+
 impl Hold {
     pub fn new(address: Address, bytes: u64) -> Result<Hold> {
         let start = address as usize;
         if bytes == 0 || !arena::contains(start) {
             return Ok(Hold { _region: None });
         }
-        let end = start.saturating_add(bytes as usize);
-        let holds = |it: &Arc<Region>| start >= it.start() && end - it.start() <= it.capacity();
-        match region_at(start).filter(holds) {
+        match region_with(start, bytes) {
             Some(region) => Ok(Hold { _region: Some(region) }),
             None => Err(Error::Fault {
                 fault: Fault::IllegalAddress,

@@ -6,13 +6,13 @@ use super::prelude::*;
 use crate::core::Library;
 use crate::edge::arguments::FromC;
 
-impl FromC<CUlinkState> for Arc<Linker> {
+impl FromC<CUlinkState, Error> for Arc<Linker> {
     unsafe fn from_c(raw: CUlinkState) -> Result<Self> {
         Object::get(raw)
     }
 }
 
-impl FromC<CUlibrary> for Arc<Library> {
+impl FromC<CUlibrary, Error> for Arc<Library> {
     unsafe fn from_c(raw: CUlibrary) -> Result<Self> {
         Object::get(raw).or_else(|_| Err(BadLibrary::get(raw)?.error))
     }

@@ -83,7 +83,7 @@ impl Log {
 
     fn write(&self, text: &str) {
         // SAFETY: see `JitReport::new`.
-        let buffer = unsafe { Items::from_c(self.buffer as *mut c_char) };
+        let buffer: Result<_> = unsafe { Items::from_c(self.buffer as *mut c_char) };
         if let Ok(written) = buffer.and_then(|buffer| buffer.write_text(self.capacity, text)) {
             self.size.answer(written - 1);
         }

@@ -114,6 +114,11 @@ impl Error {
     }
 }
 
+impl anywarp_edge::Failure for Error {
+    const INVALID: Error = INVALID_VALUE;
+    const BUG: Error = UNKNOWN;
+}
+
 impl From<anywarp_device::Error> for Error {
     fn from(error: anywarp_device::Error) -> Error {
         match Error::of_device(&error) {

@@ -28,6 +28,8 @@ pub struct Library {
     kernels: Mutex<FxHashMap<usize, CUkernel>>,
     /// `__managed__` variables are shared by all contexts.
     managed: OnceCell<Variables>,
+    /// Host code of one of our libraries, which stands in for each of its kernels.
+    pub routine: OnceCell<Arc<dyn LoadedKernel>>,
 }
 
 object!(Library, CUlibrary, INVALID_HANDLE);
@@ -104,7 +106,8 @@ impl Library {
         if process::get().is_ok_and(|process| process.settings.loads_eagerly) {
             code.load_all();
         }
-        Ok(Library::register(|handle| Library { handle, code, kernels, managed }))
+        let routine = OnceCell::new();
+        Ok(Library::register(|handle| Library { handle, code, kernels, managed, routine }))
     }
 
     pub fn unload(&self) {
@@ -161,6 +164,9 @@ impl Library {
         job: impl Into<anywarp_cache::Job>,
         block: [u32; 3],
     ) -> Result<Arc<dyn LoadedKernel>> {
+        if let Some(routine) = self.routine.get() {
+            return Ok(routine.clone());
+        }
         Ok(self.code.code(gpu, job.into(), block).map_err(Refusal::of_kernel)?)
     }
 

@@ -24,6 +24,7 @@ pub mod operation;
 pub mod pool;
 pub mod process;
 pub mod recorder;
+pub mod routine;
 pub mod sharing;
 pub mod signal;
 pub mod stream;

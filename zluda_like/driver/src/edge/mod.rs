@@ -7,20 +7,13 @@ mod nulls;
 mod precedence;
 mod signals;
 
-use std::any::Any;
-use std::fmt::Debug;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
+pub use anywarp_edge::Argument;
 pub use anywarp_settings::log;
 use cuda_driver_sys::{CUDA_SUCCESS, CUresult};
 
 use self::exports::Symbol;
-use crate::core::error::{NOT_INITIALIZED, NOT_PERMITTED, Result, UNKNOWN};
+use crate::core::error::{NOT_INITIALIZED, NOT_PERMITTED, Result};
 use crate::core::{process, thread};
-
-pub trait Argument: Any + Debug {}
-
-impl<T: Any + Debug> Argument for T {}
 
 /// Runs one call of the API.
 pub fn call(
@@ -44,18 +37,11 @@ pub fn call(
         body()
     };
     let code = guard(|| attempt().or_else(|found| precedence::answer(entry, arguments, found)));
-    tracing::trace!("{}({}) = {code:?}", entry.symbol.to_string_lossy(), {
-        let pairs = entry.parameters.split_whitespace().zip(arguments);
-        pairs.map(|(name, value)| format!("{name}={value:?}")).collect::<Vec<_>>().join(", ")
-    });
+    anywarp_edge::trace(entry.symbol, entry.parameters, arguments, &code);
     code
 }
 
 /// Turns whatever happens in `body` into a return code.
 pub fn guard(body: impl FnOnce() -> Result) -> CUresult {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => CUDA_SUCCESS,
-        Ok(Err(error)) => error.code(),
-        Err(_) => UNKNOWN.because("the panic above is a bug in anywarp; please report it").code(),
-    }
+    anywarp_edge::guard(body).map_or_else(|error| error.code(), |()| CUDA_SUCCESS)
 }

@@ -1,5 +1,7 @@
 //! What a matrix product is, as plain data. Every form of it, native or generated, starts here.
 
+pub use anywarp_element::Element;
+
 /// `D = alpha A B + beta C`, `batches` times. A is `m` by `k`, B is `k` by `n`, and C and D are `m`
 /// by `n`. A transposed factor is one whose strides are swapped, and a vector has one column.
 ///
@@ -23,19 +25,6 @@ pub struct Product {
     pub d: Matrix,
     pub alpha: Scalar,
     pub beta: Scalar,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Element {
-    F16,
-    Bf16,
-    F32,
-    F64,
-    /// A pair of `f32`, the real part first.
-    C32,
-    C64,
-    I8,
-    I32,
 }
 
 /// Where the elements of a matrix lie. Strides count elements, and may be negative.
@@ -84,31 +73,6 @@ impl Product {
     pub fn transposed(&self) -> Product {
         let [a, b, c, d] = [self.b, self.a, self.c, self.d].map(Matrix::transposed);
         Product { m: self.n, n: self.m, a, b, c, d, ..*self }
-    }
-}
-
-impl Element {
-    pub const fn bytes(self) -> usize {
-        match self {
-            Element::I8 => 1,
-            Element::F16 | Element::Bf16 => 2,
-            Element::F32 | Element::I32 => 4,
-            Element::F64 | Element::C32 => 8,
-            Element::C64 => 16,
-        }
-    }
-
-    /// The type in which products of such factors are summed.
-    pub const fn sum(self) -> Element {
-        match self {
-            Element::F16 | Element::Bf16 => Element::F32,
-            Element::I8 => Element::I32,
-            other => other,
-        }
-    }
-
-    pub const fn is_complex(self) -> bool {
-        matches!(self, Element::C32 | Element::C64)
     }
 }
 

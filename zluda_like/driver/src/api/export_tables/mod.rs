@@ -5,6 +5,7 @@
 
 #[cfg(feature = "runtime-handshake")]
 mod handshake;
+mod libraries;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Once};
@@ -58,6 +59,7 @@ static EMPTY: Table<4> = Table::new(&[]);
 
 pub fn find(id: &CUuuid) -> Result<*const c_void> {
     Ok(match u128::from_be_bytes(id.bytes.map(|byte| byte as u8)) {
+        anywarp_edge::private::ID => (&raw const libraries::TABLE).cast(),
         0x6bd5fb6c_5bf4_e74a_8987_d93912fd9df9 => RUNTIME.address(),
         0xa094798c_2e74_2e74_93f2_0800200c0a66 => HOOKS.address(),
         0xc693336e_1121_df11_a8c3_68f355d89593 => STORAGE.address(),

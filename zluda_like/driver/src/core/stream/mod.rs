@@ -199,6 +199,12 @@ impl Stream {
         operation.run(self)
     }
 
+    /// Does brief work on the calling thread, if the stream has nothing to do first and is not being
+    /// captured. Says whether it did.
+    pub fn run_if_idle(&self, work: &mut dyn FnMut()) -> bool {
+        !self.is_capturing() && self.join_implicitly().is_ok() && self.queue.run_if_idle(work)
+    }
+
     /// Queues the waits that the legacy stream's rules put before new work.
     pub fn join_implicitly(&self) -> Result {
         if !self.is_blocking() {

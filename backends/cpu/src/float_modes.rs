@@ -1,0 +1,24 @@
+//! A thread's floating-point modes, which the host program may have changed.
+
+use std::arch::asm;
+
+/// Round to nearest, keep subnormals, and raise no exception.
+const DEFAULT_MXCSR: u32 = 0x1f80;
+/// The low bits only record exceptions.
+const MODE_BITS: u32 = !0x3f;
+
+/// Sets the default modes, and gives the ones before if they were others.
+pub fn use_default() -> Option<u32> {
+    let mut before = 0u32;
+    // SAFETY: it only writes to the local.
+    unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut before, options(nostack)) };
+    (before & MODE_BITS != DEFAULT_MXCSR).then(|| {
+        set(DEFAULT_MXCSR);
+        before
+    })
+}
+
+pub fn set(modes: u32) {
+    // SAFETY: the modes are those that Rust assumes, or those that the thread had.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &modes, options(nostack)) };
+}

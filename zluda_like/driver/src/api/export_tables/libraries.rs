@@ -1,0 +1,56 @@
+//! The table through which our own libraries run host code on the CPU.
+
+use std::any::Any;
+
+use anywarp_cpu::{CpuDevice, RoutineKernel, Target};
+use anywarp_edge::private::{Entry, Facts, Table};
+
+use crate::api::prelude::*;
+use crate::core::recorder::RECORDER;
+use crate::core::routine::{self, Routine};
+use crate::core::{Kernel, process, thread};
+use crate::edge::guard;
+
+pub static TABLE: Table = Table { describe, bind, run_if_idle, reaches };
+
+extern "C" fn describe(device: CUdevice, facts: &mut Facts) -> CUresult {
+    guard(|| {
+        let device = &*Gpu::get(device)?.device;
+        facts.has_matrix_unit = device.has_matrix_unit();
+        if let Some(cpu) = (device as &dyn Any).downcast_ref::<CpuDevice>()
+            && process::get()?.settings.native_routines
+        {
+            facts.workers = device.info().multiprocessors;
+            [facts.avx512, facts.vnni, facts.bf16] =
+                [Target::AVX512, Target::VNNI, Target::BF16].map(|set| cpu.target().contains(set));
+        }
+        Ok(())
+    })
+}
+
+extern "C" fn bind(kernel: CUkernel, entry: Entry) -> CUresult {
+    guard(|| {
+        let kernel = Kernel::get(kernel)?;
+        let routine = Routine { name: kernel.info().name.clone(), entry };
+        valid(kernel.library.routine.set(Arc::new(RoutineKernel(Arc::new(routine)))).is_ok())
+    })
+}
+
+/// The launch that follows a refusal reports whatever is wrong, and is what a profile records.
+unsafe extern "C" fn run_if_idle(
+    stream: CUstream,
+    work: unsafe extern "C" fn(*mut c_void),
+    data: *mut c_void,
+) -> bool {
+    let attempt = || {
+        ensure(RECORDER.is_none() && !thread::is_in_host_function(), NOT_READY)?;
+        let stream = Stream::resolve(if stream.0 == 0 { CU_STREAM_LEGACY } else { stream })?;
+        // SAFETY: the library gave us the two to be called together.
+        ensure(stream.run_if_idle(&mut || unsafe { work(data) }), NOT_READY)
+    };
+    guard(attempt) == CUDA_SUCCESS
+}
+
+extern "C" fn reaches(address: u64, bytes: u64, writes: bool) -> bool {
+    guard(|| valid(routine::reaches(address, bytes, writes))) == CUDA_SUCCESS
+}

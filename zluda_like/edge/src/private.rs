@@ -1,0 +1,46 @@
+//! What our driver offers our libraries beyond CUDA's API, through `cuGetExportTable`. Without it
+//! they still work, as on NVIDIA's driver.
+
+use cuda_driver_sys::*;
+
+/// Any change to this file needs a new one.
+pub const ID: u128 = u128::from_be_bytes(*b"anywarp-tables-1");
+
+#[repr(C)]
+pub struct Table {
+    pub describe: extern "C" fn(CUdevice, &mut Facts) -> CUresult,
+    /// Makes host code stand in for the one kernel of a library. Its blocks along x are tiles.
+    pub bind: extern "C" fn(CUkernel, Entry) -> CUresult,
+    /// Calls the function with the pointer, on this thread and in the stream's order, if that needs
+    /// no wait. Says whether it did.
+    pub run_if_idle: unsafe extern "C" fn(CUstream, Work, *mut c_void) -> bool,
+    /// Whether host code can now read, or write too, this many bytes from an address on.
+    pub reaches: extern "C" fn(address: u64, bytes: u64, writes: bool) -> bool,
+}
+
+pub type Work = unsafe extern "C" fn(*mut c_void);
+
+/// Runs the tiles from `start` up to `end`. Each launch first calls it with none, to check its
+/// addresses. The parameters have no alignment.
+pub type Entry = unsafe extern "C" fn(parameters: *const u8, start: u64, end: u64) -> Outcome;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    Illegal(u64),
+    Misaligned(u64),
+    Panicked,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    /// How many threads run host code, or zero if the device takes none.
+    pub workers: u32,
+    /// The instructions that host code may use.
+    pub avx512: bool,
+    pub vnni: bool,
+    pub bf16: bool,
+    pub has_matrix_unit: bool,
+}

@@ -1,0 +1,128 @@
+//! The objects that programs hold by handles.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use anywarp_native::{Element, Scalar};
+use cuda_driver_sys::{CUdevice, CUstream, c_void};
+use parking_lot::RwLock;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::{Driver, Error, Result, Stream, Workspace, valid};
+
+/// The live objects of one kind. A handle is never used twice, so a stale or foreign one finds
+/// nothing.
+pub struct Registry<T>(RwLock<FxHashMap<usize, Arc<T>>>);
+
+impl<T> Registry<T> {
+    #[expect(clippy::new_without_default, reason = "it is for statics")]
+    pub const fn new() -> Registry<T> {
+        Registry(RwLock::new(HashMap::with_hasher(FxBuildHasher)))
+    }
+
+    pub fn insert(&self, object: T) -> usize {
+        /// Shaped like pointers, and far from the driver's handles.
+        static NEXT: AtomicUsize = AtomicUsize::new(1 << 45);
+        let handle = NEXT.fetch_add(16, Relaxed);
+        self.0.write().insert(handle, Arc::new(object));
+        handle
+    }
+
+    pub fn get(&self, handle: usize) -> Option<Arc<T>> {
+        self.0.read().get(&handle).cloned()
+    }
+
+    pub fn remove(&self, handle: usize) -> Option<Arc<T>> {
+        self.0.write().remove(&handle)
+    }
+}
+
+/// What the handles of all libraries have. It owns nothing on the device, so it outlasts a reset.
+pub struct Handle {
+    driver: &'static Driver,
+    device: CUdevice,
+    stream: AtomicUsize,
+    has_device_scalars: AtomicBool,
+    /// Its address and size.
+    workspace: [AtomicU64; 2],
+}
+
+impl Handle {
+    /// For the thread's context. It may be the process's first call of CUDA.
+    pub fn new() -> Result<Handle> {
+        let driver = Driver::get()?;
+        let device = driver.enter_context(0).map_err(|_| Error::NotInitialized)?;
+        let (stream, has_device_scalars, workspace) = Default::default();
+        Ok(Handle { driver, device, stream, has_device_scalars, workspace })
+    }
+
+    /// Where one call's work goes.
+    #[inline]
+    pub fn stream(&self) -> Stream {
+        let [address, bytes] = self.workspace.each_ref().map(|word| word.load(Relaxed));
+        self.on(CUstream(self.stream.load(Relaxed)), Workspace { address, bytes })
+    }
+
+    /// The same, for a call that names its own stream and workspace.
+    #[inline]
+    pub fn on(&self, stream: CUstream, workspace: Workspace) -> Stream {
+        Stream::new(self.driver, self.device, stream, workspace)
+    }
+
+    pub fn set_stream(&self, stream: CUstream) {
+        self.stream.store(stream.0, Relaxed);
+    }
+
+    pub fn set_workspace(&self, Workspace { address, bytes }: Workspace) {
+        self.workspace[0].store(address, Relaxed);
+        self.workspace[1].store(bytes, Relaxed);
+    }
+
+    /// The pointer mode: whether scalars, and results that are scalars, lie on the device.
+    #[inline]
+    pub fn has_device_scalars(&self) -> bool {
+        self.has_device_scalars.load(Relaxed)
+    }
+
+    pub fn set_device_scalars(&self, on_device: bool) {
+        self.has_device_scalars.store(on_device, Relaxed);
+    }
+
+    /// A scalar argument, by the pointer mode.
+    ///
+    /// # Safety
+    /// As for [`read_scalar`], unless scalars lie on the device.
+    #[inline]
+    pub unsafe fn scalar(&self, pointer: *const c_void, element: Element) -> Result<Scalar> {
+        match self.has_device_scalars() {
+            true => valid(!pointer.is_null()).map(|()| Scalar::At(pointer as u64, element)),
+            // SAFETY: the caller's promise.
+            false => unsafe { read_scalar(pointer, element) },
+        }
+    }
+}
+
+/// A scalar in the host's memory.
+///
+/// # Safety
+/// The pointer is null, or leads to such an element.
+#[inline]
+pub unsafe fn read_scalar(pointer: *const c_void, element: Element) -> Result<Scalar> {
+    valid(!pointer.is_null())?;
+    let part = |index: usize| {
+        let pointer = pointer.wrapping_byte_add(index * element.real().bytes());
+        // SAFETY: the caller's promise.
+        unsafe {
+            match element {
+                Element::F16 => pointer.cast::<half::f16>().read_unaligned().into(),
+                Element::Bf16 => pointer.cast::<half::bf16>().read_unaligned().into(),
+                Element::F32 | Element::C32 => pointer.cast::<f32>().read_unaligned().into(),
+                Element::F64 | Element::C64 => pointer.cast::<f64>().read_unaligned(),
+                Element::I8 => pointer.cast::<i8>().read().into(),
+                Element::I32 => pointer.cast::<i32>().read_unaligned().into(),
+            }
+        }
+    };
+    Ok(Scalar::Value(part(0), if element.is_complex() { part(1) } else { 0.0 }))
+}
