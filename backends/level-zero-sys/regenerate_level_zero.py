@@ -35,6 +35,7 @@ FUNCTIONS = {
 # Reached only through `pNext`.
 EXTENSIONS = [
     "ze_relaxed_allocation_limits_exp_desc_t",
+    "ze_device_ip_version_ext_t",
     "ze_device_usablemem_size_ext_properties_t",
     "ze_external_memory_export_desc_t",
     "ze_external_memory_export_fd_t",

@@ -140,6 +140,7 @@ enumerations! {
         ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d,
         ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e,
         ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC = 0x20,
+        ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f,
         ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x00020001,
         ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x00020006,
         ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES = 0x00020040,
@@ -433,6 +434,11 @@ structures! {
         stype: ze_structure_type_t,
         pNext: *const c_void,
         flags: ze_relaxed_allocation_limits_exp_flags_t,
+    }
+    ze_device_ip_version_ext_t = ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT {
+        stype: ze_structure_type_t,
+        pNext: *const c_void,
+        ipVersion: u32,
     }
     ze_device_usablemem_size_ext_properties_t = ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES {
         stype: ze_structure_type_t,

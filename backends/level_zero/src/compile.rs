@@ -6,7 +6,9 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use anywarp_device::{Error, Result};
-use anywarp_spirv::{BUILD_OPTIONS, EMULATE_F64, Interface, LARGE_REGISTER_FILE};
+use anywarp_spirv::{
+    BUILD_OPTIONS, EMULATE_F64, FastPaths, Interface, LARGE_REGISTER_FILE, Target,
+};
 use level_zero_sys::*;
 use ptx_frontend::ir::{BlockShape, Program};
 
@@ -15,13 +17,20 @@ use crate::gpu::Gpu;
 use crate::memory::Context;
 
 /// Gives the pair of an [`Interface`] and a native binary.
-pub fn compile(gpu: &Gpu, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {
-    let anywarp_spirv::Module { spirv, interface } = anywarp_spirv::translate(program, shape)
-        .map_err(|error| Error::Limit(error.to_string()))?;
+pub fn with_paths(
+    gpu: &Gpu,
+    program: &Program,
+    shape: BlockShape,
+    paths: FastPaths,
+) -> Result<Vec<u8>> {
+    let target = Target { version: gpu.properties.spirv_version, paths };
+    let anywarp_spirv::Module { spirv, interface, uses_f64 } =
+        anywarp_spirv::translate(program, shape, target)
+            .map_err(|error| Error::Limit(error.to_string()))?;
     // Intel's driver would report no more than a lack of memory.
     check_shared_memory(gpu, &interface, 0)?;
 
-    let emulates_f64 = interface.uses_f64 && !gpu.properties.has_f64;
+    let emulates_f64 = uses_f64 && !gpu.properties.has_f64;
     let options = [BUILD_OPTIONS, if emulates_f64 { EMULATE_F64 } else { "" }].join(" ");
     // SAFETY: the input is a SPIR-V module that holds this entry point.
     let build = |options: &str| unsafe {

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU32;
 
 use anywarp_device::{Address, Device, DeviceInfo, LoadedKernel, MemoryKind, Pager, QueueGroup};
 use anywarp_device::{Reach, Result, Sharer};
+use anywarp_spirv::FastPaths;
 use level_zero_sys::ze_device_handle_t;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ use crate::memory::{self, Allocation, Context};
 use crate::properties::Properties;
 use crate::queue::LevelZeroQueueGroup;
 use crate::sharing::Ledger;
+use crate::verdicts::Verdicts;
+use crate::{compile, proofs};
 
 /// Programs read flags in pinned and managed memory that they never set, and with NVIDIA's driver
 /// mostly find zero. Intel's may hand out small allocations as their last user left them.
@@ -28,6 +31,7 @@ pub struct Gpu {
     pub context: Arc<Context>,
     pub handle: ze_device_handle_t,
     pub properties: Properties,
+    pub verdicts: Verdicts,
     pub ledger: Mutex<Ledger>,
     pub lists_created: AtomicU32,
     pub spare_events: Mutex<Vec<Slot>>,
@@ -39,12 +43,18 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(context: Arc<Context>, handle: ze_device_handle_t, properties: Properties) -> Gpu {
+    pub fn new(
+        context: Arc<Context>,
+        handle: ze_device_handle_t,
+        properties: Properties,
+        verdicts: Verdicts,
+    ) -> Gpu {
         Gpu {
             api: context.api,
             context,
             handle,
             properties,
+            verdicts,
             ledger: Mutex::default(),
             lists_created: AtomicU32::new(0),
             spare_events: Mutex::default(),
@@ -58,8 +68,8 @@ impl Gpu {
 
 pub struct LevelZeroDevice(pub Arc<Gpu>);
 
-fn gpu_of(device: &dyn Device) -> Option<&Gpu> {
-    (device as &dyn Any).downcast_ref::<LevelZeroDevice>().map(|device| &*device.0)
+pub fn gpu_of(device: &dyn Device) -> Option<&Arc<Gpu>> {
+    (device as &dyn Any).downcast_ref::<LevelZeroDevice>().map(|device| &device.0)
 }
 
 impl Device for LevelZeroDevice {
@@ -115,7 +125,8 @@ impl Device for LevelZeroDevice {
     }
 
     fn compile(&self, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {
-        crate::compile::compile(&self.0, program, shape)
+        let paths = proofs::proven(&self.0, FastPaths::wanted_by(program));
+        compile::with_paths(&self.0, program, shape, paths)
     }
 
     unsafe fn load(&self, binary: &[u8]) -> Result<Arc<dyn LoadedKernel>> {

@@ -9,11 +9,13 @@ mod kernel;
 mod list;
 mod memory;
 mod paging;
+mod proofs;
 mod properties;
 mod queue;
 mod sharing;
 mod status;
 mod transfer;
+mod verdicts;
 
 use std::sync::Arc;
 
@@ -24,13 +26,15 @@ use api::{Api, enumerate};
 use gpu::{Gpu, LevelZeroDevice};
 use memory::Context;
 use properties::Properties;
+pub use verdicts::Remember;
+use verdicts::{Trust, Verdicts};
 
 const INSTALL_DRIVER: &str = "Install Intel's Level Zero GPU driver (the package libze-intel-gpu1), \
     and check that this user may open /dev/dri/renderD*";
 
 /// Every GPU that can run kernels, discrete ones first. It is an error if there is none.
-pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
-    let api = Api::get()?;
+pub fn devices(remember: Remember) -> Result<Vec<Arc<dyn Device>>> {
+    let (api, trust) = (Api::get()?, Trust::from_env()?);
     let unavailable = |cause: &str| {
         Error::Unavailable(format!("Level Zero finds no GPU{cause}. {INSTALL_DRIVER}"))
     };
@@ -45,7 +49,7 @@ pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
 
     let (mut gpus, mut refusals) = (Vec::new(), Vec::new());
     for driver in drivers {
-        match gpus_of(api, driver, &mut refusals) {
+        match gpus_of(api, driver, trust, remember, &mut refusals) {
             Ok(found) => gpus.extend(found),
             Err(error) => refusals.push(error.to_string()),
         }
@@ -60,6 +64,12 @@ pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
     Ok(gpus.into_iter().map(|gpu| Arc::new(LevelZeroDevice(Arc::new(gpu))) as _).collect())
 }
 
+/// The name of each fast path that the device has, and whether it may be taken. Those that have no
+/// verdict yet prove themselves now. A device of another back end has none.
+pub fn verdicts(device: &dyn Device) -> Vec<(&'static str, bool)> {
+    gpu::gpu_of(device).map(proofs::verdicts).unwrap_or_default()
+}
+
 /// Whether the system has an Intel GPU at all, usable or not.
 pub fn has_intel_gpu() -> bool {
     let cards = std::fs::read_dir("/sys/class/drm").into_iter().flatten().flatten();
@@ -71,6 +81,8 @@ pub fn has_intel_gpu() -> bool {
 fn gpus_of(
     api: &'static Api,
     driver: ze_driver_handle_t,
+    trust: Trust,
+    remember: Remember,
     refusals: &mut Vec<String>,
 ) -> Result<Vec<Gpu>> {
     // SAFETY: the loader gave the driver, and `enumerate` gives a count and room for that many.
@@ -78,8 +90,11 @@ fn gpus_of(
     let context = Arc::new(Context::new(api, driver)?);
     let mut gpus = Vec::new();
     for device in devices {
-        match Properties::query(api, driver, device) {
-            Ok(properties) => gpus.push(Gpu::new(context.clone(), device, properties)),
+        match Properties::query(api, driver, device, trust) {
+            Ok(properties) => {
+                let verdicts = Verdicts::new(&properties.code_identity, trust, remember);
+                gpus.push(Gpu::new(context.clone(), device, properties, verdicts));
+            }
             Err(error) => refusals.push(error.to_string()),
         }
     }

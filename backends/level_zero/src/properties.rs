@@ -1,10 +1,12 @@
 //! What we need to know of a GPU, and whether it can stand in for a CUDA device.
 
 use anywarp_device::{DeviceInfo, Error, Result};
+use anywarp_spirv::{Family, Version};
 use level_zero_sys::*;
 use ptx_frontend::ir::WARP_SIZE;
 
 use crate::api::{Api, enumerate, output, text};
+use crate::verdicts::Trust;
 
 /// 1.3.28454. Intel's earlier drivers take the flag for in-order lists, and do not keep it.
 const OLDEST_DRIVER: u32 = 0x0103_0000 + 28454;
@@ -17,6 +19,8 @@ const RESERVED_SHARED_BYTES: u32 = 1024;
 pub struct Properties {
     pub info: DeviceInfo,
     pub code_identity: String,
+    pub family: Family,
+    pub spirv_version: Version,
     pub is_integrated: bool,
     pub has_f64: bool,
     pub shares_with_processes: bool,
@@ -40,10 +44,17 @@ pub struct Engines {
 }
 
 impl Properties {
-    pub fn query(api: &Api, driver: ze_driver_handle_t, gpu: ze_device_handle_t) -> Result<Self> {
+    pub fn query(
+        api: &Api,
+        driver: ze_driver_handle_t,
+        gpu: ze_device_handle_t,
+        trust: Trust,
+    ) -> Result<Self> {
         // Only under this tag is the timer's resolution a frequency.
         let stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
-        let mut device = ze_device_properties_t { stype, ..Default::default() };
+        let mut ip = ze_device_ip_version_ext_t::default();
+        let next = std::ptr::from_mut(&mut ip).cast();
+        let mut device = ze_device_properties_t { stype, pNext: next, ..Default::default() };
         // SAFETY: the loader gave both handles, and every result has its room and its tag.
         let (version, compute, module, memories, groups) = unsafe {
             api.zeDeviceGetProperties(gpu, &mut device)?;
@@ -59,9 +70,9 @@ impl Properties {
         let name = text(&device.name);
         let release = format!("{}.{}.{}", version >> 24, version >> 16 & 0xff, version & 0xffff);
         let refuse = |cause: &str| Error::Unavailable(format!("{name} {cause}"));
-        if version < OLDEST_DRIVER || module.spirvVersionSupported < 0x1_0004 {
+        if version < OLDEST_DRIVER || module.spirvVersionSupported < 0x1_0002 {
             return Err(refuse(&format!(
-                "has driver {release}, which lacks in-order command lists or SPIR-V 1.4. \
+                "has driver {release}, which lacks in-order command lists or SPIR-V 1.2. \
                  Install a current release of Intel's compute runtime"
             )));
         }
@@ -69,9 +80,15 @@ impl Properties {
             .filter(|_| compute.subGroupSizes.contains(&WARP_SIZE))
             .ok_or_else(|| refuse("cannot run warps of 32 threads. Use another back end"))?;
 
+        let family = Family::of_ip_version(ip.ipVersion);
+        let spirv_version =
+            if module.spirvVersionSupported < 0x1_0003 { Version::V1_2 } else { Version::V1_3 };
         Ok(Properties {
+            family,
+            spirv_version,
             code_identity: format!(
-                "level-zero {:x}:{:x} {name} driver {release} groups of {}",
+                "level-zero {:x}:{:x} {name} {family} driver {release} groups of {} \
+                 SPIR-V {spirv_version:?} fast paths {trust:?}",
                 device.vendorId, device.deviceId, compute.maxTotalGroupSize
             ),
             info: DeviceInfo {

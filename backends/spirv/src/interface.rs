@@ -10,7 +10,6 @@ pub struct Interface {
     pub arguments: Vec<Argument>,
     /// All the shared memory that a block needs, but for the launch's dynamic part.
     pub shared_bytes: u32,
-    pub uses_f64: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod liveness;
 mod loops;
 mod schedule;
 mod uniformity;
+mod warp_uniformity;
 
 pub use anywarp_ir::{Cfg, Dominators};
 pub use components::components;
@@ -16,6 +17,7 @@ pub use liveness::Liveness;
 pub use loops::Loops;
 pub use schedule::Schedule;
 pub use uniformity::{Exits, Uniformity};
+pub use warp_uniformity::WarpUniformity;
 
 use anywarp_ir::BlockData;
 

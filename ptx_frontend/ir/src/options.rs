@@ -33,6 +33,8 @@ bitflags::bitflags! {
         /// The other products and tiles.
         const RARE_MATRICES = 1 << 18;
         const MATRICES = 7 << 16;
+        /// Only a back end that claims this makes such operations, out of products.
+        const SYSTOLIC = 1 << 19;
     }
 }
 

@@ -92,14 +92,21 @@ pub unsafe fn zeDeviceGetProperties(
         name: name(&format!("test GPU ({})", model.name)),
         ..*out
     };
-    // SAFETY: by the caller. It is the one extension that we know.
-    let usable = unsafe { out.pNext.cast::<ze_device_usablemem_size_ext_properties_t>().as_mut() };
-    if let Some(usable) = usable {
-        require(
-            usable.stype == ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES,
-            "unknown extension",
-        )?;
-        usable.currUsableMemSize = memory::usable_bytes();
+    let mut next = out.pNext;
+    // SAFETY: by the caller. Every extension starts with its tag and a link, as this one does.
+    while let Some(extension) = unsafe { next.cast::<ze_device_ip_version_ext_t>().as_mut() } {
+        match extension.stype {
+            ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT => {
+                extension.ipVersion = model.ip_version[0] << 22 | model.ip_version[1] << 14;
+            }
+            // SAFETY: the tag says what it is.
+            ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES => unsafe {
+                let usable = next.cast::<ze_device_usablemem_size_ext_properties_t>();
+                (*usable).currUsableMemSize = memory::usable_bytes();
+            },
+            _ => require(false, "unknown extension")?,
+        }
+        next = extension.pNext.cast_mut();
     }
     Ok(())
 }
@@ -130,7 +137,7 @@ pub unsafe fn zeDeviceGetModuleProperties(
 ) -> Answer {
     // SAFETY: by the caller.
     let (model, out) = (model(device)?, unsafe { &mut *out });
-    out.spirvVersionSupported = 0x1_0005;
+    out.spirvVersionSupported = *settings::SPIRV_VERSION;
     out.maxArgumentsSize = MAX_ARGUMENT_BYTES;
     out.flags = if model.doubles == Doubles::Native { ZE_DEVICE_MODULE_FLAG_FP64 } else { 0 };
     Ok(())

@@ -20,6 +20,8 @@ pub enum Doubles {
 /// The limits that Intel's driver reports for a product.
 pub struct Model {
     pub name: &'static str,
+    /// The architecture and the release.
+    pub ip_version: [u32; 2],
     pub max_threads: u32,
     pub shared_bytes: u32,
     pub doubles: Doubles,
@@ -29,6 +31,7 @@ pub struct Model {
 static MODELS: [Model; 3] = [
     Model {
         name: "bmg",
+        ip_version: [20, 1],
         max_threads: 1024,
         shared_bytes: 128 << 10,
         doubles: Doubles::Native,
@@ -36,6 +39,7 @@ static MODELS: [Model; 3] = [
     },
     Model {
         name: "dg2",
+        ip_version: [12, 55],
         max_threads: 1024,
         shared_bytes: 64 << 10,
         doubles: Doubles::Emulated,
@@ -43,6 +47,7 @@ static MODELS: [Model; 3] = [
     },
     Model {
         name: "tgllp",
+        ip_version: [12, 0],
         max_threads: 512,
         shared_bytes: 64 << 10,
         doubles: Doubles::Missing,
@@ -53,6 +58,12 @@ static MODELS: [Model; 3] = [
 pub static DEVICES: LazyLock<Vec<&Model>> = LazyLock::new(|| {
     let model = |name| MODELS.iter().find(|model| model.name == name).expect("a known model");
     env::var("TEST_GPU_MODELS").unwrap_or("bmg".into()).split_terminator(',').map(model).collect()
+});
+
+/// The newest version that the driver takes, as Level Zero reports it.
+pub static SPIRV_VERSION: LazyLock<u32> = LazyLock::new(|| {
+    let minor = |text: String| text.strip_prefix("1.")?.parse::<u32>().ok();
+    1 << 16 | env::var("TEST_GPU_SPIRV").map_or(5, |text| minor(text).expect("a version like 1.2"))
 });
 
 struct Injection {

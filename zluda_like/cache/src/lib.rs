@@ -9,7 +9,7 @@ mod store;
 mod translate;
 mod variants;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use dashmap::DashMap;
 use once_cell::sync::OnceCell;
@@ -78,4 +78,13 @@ impl Cache {
             self.modules.retain(|_, slot| !is_unused(slot));
         }
     }
+}
+
+/// The answer that the user's store has for a question about a device, or else the one that
+/// `find_out` gives, which is then stored.
+pub fn remember(question: &str, find_out: &mut dyn FnMut() -> Option<bool>) -> Option<bool> {
+    static STORE: LazyLock<Store> = LazyLock::new(Store::from_env);
+    let key = Key::new("verdict", [question.as_bytes()]);
+    let answer = STORE.read_or_create(key, || find_out().map(|it| vec![it.into()]).ok_or(()));
+    answer.ok().map(|bytes| bytes == [1])
 }

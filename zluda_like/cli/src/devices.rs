@@ -35,7 +35,7 @@ pub fn try_open(backend: Backend) -> Result<Devices> {
         Backend::Nvidia => {
             return Ok(Devices { backend, descriptions: nvidia()?, compilers: Vec::new() });
         }
-        Backend::LevelZero => anywarp_level_zero::devices()?,
+        Backend::LevelZero => anywarp_level_zero::devices(anywarp_cache::remember)?,
         Backend::Cpu => vec![Arc::new(anywarp_cpu::CpuDevice::new(&library_folder()?)?)],
     };
     let describe = |device: &Arc<dyn Device>| {

@@ -19,7 +19,7 @@ use rspirv::spirv::{
 use rustc_hash::FxHashMap;
 
 use crate::legalise::Legal;
-use crate::{Interface, Module};
+use crate::{Module, Target};
 pub use approximate::FEATURES;
 use writer::{Ty, Writer, ids};
 
@@ -51,13 +51,13 @@ struct Emitter<'k> {
     built_ins: Vec<(rspirv::spirv::BuiltIn, Word)>,
 }
 
-pub fn module(Legal { kernel, arguments, needs_whole_warps }: Legal) -> Module {
+pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, _: Target) -> Module {
     let function = &kernel.function;
     let mut w = Writer::new();
     [Capability::Addresses, Capability::Kernel].into_iter().for_each(|it| w.require(it));
     w.builder.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
 
-    let parameters: Vec<Instruction> = (arguments.iter())
+    let parameters: Vec<Instruction> = (interface.arguments.iter())
         .map(|argument| {
             let ty = argument.ty().map_or_else(|| memory::shared_argument(&mut w), Ty::Int);
             Instruction::new(Op::FunctionParameter, Some(w.ty(ty)), Some(w.builder.id()), vec![])
@@ -87,8 +87,7 @@ pub fn module(Legal { kernel, arguments, needs_whole_warps }: Legal) -> Module {
         end: Some(Instruction::new(Op::FunctionEnd, None, None, vec![])),
     });
 
-    let (name, uses_f64) = (function.name.clone(), w.has(Capability::Float64));
-    let interface = Interface { name, arguments, shared_bytes: kernel.shared_bytes, uses_f64 };
+    let uses_f64 = w.has(Capability::Float64);
     let globals: Vec<Word> = built_ins.iter().map(|it| it.1).chain(areas.shared_variable).collect();
     w.builder.entry_point(ExecutionModel::Kernel, id, interface.entry_point(), globals);
     w.builder.execution_mode(id, ExecutionMode::ContractionOff, []);
@@ -102,7 +101,7 @@ pub fn module(Legal { kernel, arguments, needs_whole_warps }: Legal) -> Module {
     }
 
     let spirv = w.builder.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Module { spirv, interface }
+    Module { spirv, interface, uses_f64 }
 }
 
 /// For each loop's header, the instructions in the loop.

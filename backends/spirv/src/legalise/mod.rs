@@ -17,19 +17,19 @@ use anywarp_ir::{BinaryOp, Function, Kernel, Op, Special, Value, WARP_SIZE};
 use anywarp_passes::manager::apply;
 use anywarp_passes::{simplify, ssa, structure};
 
-use crate::Argument;
+use crate::{Argument, Interface, Target};
 use arguments::Arguments;
 
 /// The function takes its arguments as the entry block's parameters, has no trap, and reads
 /// [`Op::Clock`] in the device's own ticks.
 pub struct Legal {
     pub kernel: Kernel,
-    pub arguments: Vec<Argument>,
+    pub interface: Interface,
     /// Whether the kernel could tell a warp from a sub-group of another size.
     pub needs_whole_warps: bool,
 }
 
-pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
+pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, _: Target) -> Legal {
     let mut arguments = Arguments::default();
     let is_lone = kernel.shape.threads() == Some(1);
     let needs_whole_warps = !is_lone && knows_of_warps(&kernel.function);
@@ -54,7 +54,9 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool) -> Legal {
 
     let mut arguments = arguments.into_list();
     arguments.extend(has_dynamic_shared.then_some(Argument::SharedMemory));
-    Legal { kernel, arguments, needs_whole_warps }
+    let (name, shared_bytes) = (kernel.function.name.clone(), kernel.shared_bytes);
+    let interface = Interface { name, arguments, shared_bytes };
+    Legal { kernel, interface, needs_whole_warps }
 }
 
 fn restore_form(function: &mut Function) {

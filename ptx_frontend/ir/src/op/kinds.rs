@@ -256,4 +256,9 @@ impl Access {
     pub fn is_atomic(self) -> bool {
         !matches!(self.order, Order::Invariant | Order::Settled | Order::Weak)
     }
+
+    /// Whether it acquires or releases.
+    pub fn orders_others(self) -> bool {
+        self.is_atomic() && self.order != Order::Relaxed
+    }
 }

@@ -6,7 +6,7 @@
 
 use super::properties::*;
 use super::{Access, BinaryOp, Rounding, Signature, Space};
-use crate::Type::{self, B32, B64};
+use crate::Type::{self, B16, B32, B64};
 use crate::{Features, WARP_SIZE};
 
 operations! {
@@ -21,6 +21,13 @@ pub enum Matrix(t) {
         t.results.is_empty() && (t.args.split_at_checked(tiles.rows.arguments()))
             .is_some_and(|(rows, registers)| tiles.fit(access, rows, registers)),
         tiles_feature(access);
+    /// `(A..., B..., C...) -> A * B + C` as a systolic array takes them: 8 rows of A and 16 columns
+    /// of B, each of 8 words. Register `j` of lane `l` holds, for `r = 2 * j + l / 16`, place
+    /// `l % 16` of: row `r` of C; word `r` of B's columns; and row `r` of A, in pieces of 16 bits.
+    /// A of `Tf32` has word `l % 8` of row `4 * j + l / 8`. A sum may be a zero of either sign.
+    Systolic(a: Element, b: Element) => CONVERGENT | REMOVABLE,
+        a.goes_with(b) && t.is(&[a.systolic_rows(), &[B32; 8]].concat(), &[B32; 4]),
+        Features::SYSTOLIC;
 }
 }
 
@@ -167,6 +174,11 @@ impl Element {
             F16 | BF16 | Tf32 | F32 | E4M3 | E5M2 => F32,
             S32 | S8 | U8 | S4 | U4 | Bit => S32,
         }
+    }
+
+    /// The registers that hold A for [`Matrix::Systolic`].
+    pub fn systolic_rows(self) -> &'static [Type] {
+        if self == Element::Tf32 { &[B32; 2] } else { &[B16; 4] }
     }
 
     /// Whether the two can be multiplied.

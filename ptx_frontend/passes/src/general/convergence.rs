@@ -3,13 +3,12 @@
 //! In lockstep an operation acts among the lanes that are at it. That is right unless some lane
 //! that waits elsewhere is on its way to an operation of the same kind, with the same members.
 
-use anywarp_analysis::{Cfg, Frontiers, Schedule};
+use anywarp_analysis::{Cfg, Frontiers, Schedule, WarpUniformity};
 use anywarp_ir::edit::Definitions;
 use anywarp_ir::{Block, Function, Op, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::warp_uniformity::WarpUniformity;
 use super::{flood, is_barrier_block};
 use crate::structure;
 

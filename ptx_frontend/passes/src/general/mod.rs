@@ -15,7 +15,6 @@ mod convergence;
 mod exchange;
 mod machine;
 mod polling;
-mod warp_uniformity;
 
 use anywarp_analysis::{Cfg, Dominators, Exits, Schedule, Uniformity};
 use anywarp_ir::{Block, Function, Kernel, Op, Terminator};

@@ -84,7 +84,7 @@ impl Store {
         contents
     }
 
-    fn read_or_create<E>(
+    pub(crate) fn read_or_create<E>(
         &self,
         key: Key,
         create: impl FnOnce() -> Result<Vec<u8>, E>,

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use anywarp_cpu_abi::CompiledKernel;
 use anywarp_device::Device;
+use anywarp_spirv::{Family, Target};
 use ptx_frontend::container::Ptx;
 use ptx_frontend::index::KernelInfo;
 use ptx_frontend::ir::{BlockShape, Program};
@@ -29,10 +30,15 @@ pub struct Translated {
     explanation: String,
 }
 
-pub fn to_spirv(modules: &[Images], block: Option<[u32; 3]>) -> Result<Vec<Result<Translated>>> {
+pub fn to_spirv(
+    modules: &[Images],
+    block: Option<[u32; 3]>,
+    family: Option<Family>,
+) -> Result<Vec<Result<Translated>>> {
+    let target = family.map_or(Target::PORTABLE, Family::target);
     let shape = block.map_or(BlockShape::Any, BlockShape::Exact);
     translate_all(modules, false, |info, program, _| {
-        let code = anywarp_spirv::translate(&program, shape)?.spirv;
+        let code = anywarp_spirv::translate(&program, shape, target)?.spirv;
         Ok(Translated { name: info.name.clone(), code, explanation: String::new() })
     })
 }

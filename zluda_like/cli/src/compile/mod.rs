@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use anywarp_spirv::Family;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::blocks;
 use crate::input::Input;
@@ -18,7 +20,7 @@ use crate::input::Input;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anywarp compile ./app --target cpu --explain
-  anywarp compile ./app --target spirv -o kernels/
+  anywarp compile ./app --target spirv --device bmg -o kernels/
   anywarp compile new.ptx --target ptx --ptx-version 8.0 --sm 80 -o old.ptx")]
 pub struct Arguments {
     /// PTX, a fatbin, a cubin, a library or a program
@@ -32,6 +34,9 @@ pub struct Arguments {
     /// 16,16 for cpu]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = blocks::parse)]
     block: Option<[u32; 3]>,
+    /// The family of Intel GPUs to write SPIR-V for [default: a form that all of them take]
+    #[arg(long, value_name = "FAMILY", value_parser = family())]
+    device: Option<Family>,
     /// List the gathers, and what runs lane by lane. Build with `nvcc -lineinfo` to get lines of
     /// source, and not of PTX
     #[arg(long)]
@@ -50,9 +55,15 @@ enum Target {
     Ptx,
 }
 
+fn family() -> impl TypedValueParser<Value = Family> {
+    let names = PossibleValuesParser::new(Family::ALL.map(Family::name));
+    names.map(|name| Family::named(&name).expect("one of those"))
+}
+
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { file, target, output, block, explain, ptx } = arguments;
+    let Arguments { file, target, output, block, device, explain, ptx } = arguments;
     ensure!(!explain || target == Target::Cpu, "--explain is for --target cpu");
+    ensure!(device.is_none() || target == Target::Spirv, "--device is for --target spirv");
     if target == Target::Ptx {
         ensure!(block.is_none(), "--block is for --target cpu or spirv");
     } else {
@@ -62,7 +73,7 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let modules = input.modules()?;
     let (kernels, extension) = match target {
         Target::Cpu => (kernels::to_cpu(&modules, block, explain)?, "bin"),
-        Target::Spirv => (kernels::to_spirv(&modules, block)?, "spv"),
+        Target::Spirv => (kernels::to_spirv(&modules, block, device)?, "spv"),
         Target::Ptx => return ptx::run(&modules, &ptx, &output.context("give --output")?, &file),
     };
     kernels::deliver(kernels, output.as_deref(), extension, &file)

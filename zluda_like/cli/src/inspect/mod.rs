@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use anywarp_rewrite::{Dialect, Plan};
+use anywarp_spirv::Target;
 use indicatif::ProgressBar;
 use ptx_frontend::container::{self, Ptx};
 use ptx_frontend::ir::BlockShape;
@@ -102,7 +103,7 @@ impl Judge<'_> {
                 (Backend::Nvidia, _, Some(on_nvidia)) => on_nvidia.verdict(&name),
                 (_, Err(reason), _) => Verdict::refused(reason),
                 (Backend::LevelZero, Ok(program), _) => {
-                    anywarp_spirv::translate(program, BlockShape::Any).into()
+                    anywarp_spirv::translate(program, BlockShape::Any, Target::PORTABLE).into()
                 }
                 (_, Ok(program), _) => anywarp_passes::run(program.clone(), BlockShape::Any).into(),
             };

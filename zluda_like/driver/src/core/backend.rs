@@ -31,7 +31,7 @@ pub fn open(settings: &Settings) -> Result<Devices> {
 }
 
 fn open_level_zero() -> anywarp_device::Result<Devices> {
-    let devices = anywarp_level_zero::devices()?;
+    let devices = anywarp_level_zero::devices(anywarp_cache::remember)?;
     Ok(devices.into_iter().map(|device| (device.clone(), device.info().uuid)).collect())
 }
 

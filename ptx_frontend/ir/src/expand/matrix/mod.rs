@@ -2,6 +2,7 @@
 
 mod element;
 mod product;
+mod systolic;
 mod tiles;
 
 use crate::edit::Values;
@@ -24,6 +25,7 @@ pub(super) fn expand(b: &mut Builder, op: Matrix, inst: &Inst, as_loops: bool) -
             tiles.store(b, access, &inst.args);
             Values::new()
         }
+        Matrix::Systolic(of_a, of_b) => systolic::expand(b, [of_a, of_b], &inst.args),
     }
 }
 

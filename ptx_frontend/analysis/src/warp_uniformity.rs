@@ -2,12 +2,13 @@
 //!
 //! Following bits shows that `threadIdx.x / 32` and `threadIdx.x < 64` are the same in a warp.
 
-use anywarp_analysis::{Cfg, LaneFacts};
 use anywarp_ir::BinaryOp::{Add, And, Mul, Or, Shl, ShrS, ShrU, Xor};
 use anywarp_ir::Comparison::{LeS, LeU, LtS, LtU};
 use anywarp_ir::edit::Definitions;
 use anywarp_ir::{Block, Conversion, Edge, Function, Inst, Op, Space, Special, Value, WARP_SIZE};
 use cranelift_entity::SecondaryMap;
+
+use super::{Cfg, LaneFacts};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Bits {
