@@ -36,13 +36,13 @@ def complaint(status: int, log: str) -> str | None:
 
 
 def check(launcher: list[str], name: str, options: list[str], folder: Path) -> list[list]:
-    python = TOOLS / PYTHON_OF.get(name, name) / "bin/python"
+    programs = TOOLS / PYTHON_OF.get(name, name) / "bin"
     script, log = CHECKS / f"check_{name.replace('.', '_')}.py", folder / f"{name}.log"
     print(f"==> {name}, with its log in {log}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as errors:
         done = subprocess.run(
-            ["timeout", str(SECONDS_FOR_EACH), *launcher, python, "-B", script, *options],
-            env={**os.environ, "ANYWARP_LOG": "info"},
+            ["timeout", str(SECONDS_FOR_EACH), *launcher, "python", "-B", script, *options],
+            env={**os.environ, "ANYWARP_LOG": "info", "PATH": f"{programs}:{os.environ['PATH']}"},
             cwd=scratch,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch.testing._comparison import default_tolerances
-from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
+from torch.testing._internal.common_device_type import onlyCPU, precisionOverride, toleranceOverride
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -17,6 +17,8 @@ OPERATORS = {operator.full_name: operator for operator in op_db}
 BETWEEN_DEVICES = 1e-3
 # These want their further tensors on the host.
 ONLY_INPUT_MOVES = {"tensor_split"}
+# The methods of `lstsq` that PyTorch has on both kinds of device.
+CUDA_DRIVERS = {None, "gels"}
 
 
 @dataclass
@@ -45,7 +47,15 @@ class Case:
         """Says how the results differ by more than PyTorch allows, if they do."""
         if forms(actual) != forms(expected):
             return f"gives {forms(actual)} for {forms(expected)}"
-        for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected)):
+        if self.difference_of_values(actual, expected) is None:
+            return None
+        # A sample says how to take out what is arbitrary, such as the phase of an eigenvector.
+        samples = OPERATORS[self.operator].sample_inputs("cpu", self.dtype)
+        canonical = list(samples)[self.sample].output_process_fn_grad
+        return self.difference_of_values(canonical(actual), canonical(expected))
+
+    def difference_of_values(self, actual: Any, expected: Any) -> str | None:
+        for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
             rtol, atol = self.tolerances(theirs)
             try:
                 if ours != theirs if isinstance(theirs, str) else ours is not theirs:
@@ -91,7 +101,7 @@ def excuses(decorator: Callable) -> bool:
 def draw(seed: int, number: int) -> tuple[Case, Any]:
     """An operator, then a type, then a sample, with the CPU's results.
 
-    What the CPU cannot run, and so cannot judge, is drawn again.
+    What PyTorch has for only one of the two devices is drawn again.
     """
     chance = random.Random(f"{seed} {number}")
     while True:
@@ -105,7 +115,8 @@ def draw(seed: int, number: int) -> tuple[Case, Any]:
             sample = samples[index]
             operands = (sample.input, tuple(sample.args), dict(sample.kwargs))
             case = Case(operator.full_name, dtype, index, operands)
-            return case, case.run("cpu")
+            if onlyCPU not in operator.decorators and sample.kwargs.get("driver") in CUDA_DRIVERS:
+                return case, case.run("cpu")
         except (IndexError, ValueError, RuntimeError, AssertionError, unittest.SkipTest):
             continue
 

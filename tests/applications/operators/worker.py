@@ -28,7 +28,7 @@ def judge(case: Case, expected: Any, evidence: Path) -> tuple[str, str]:
     difference = case.difference(actual, expected)
     if difference is None:
         return "match", ""
-    torch.save((case, actual), evidence)
+    torch.save((case, actual, expected), evidence)
     is_excused = case.is_unspecified() and forms(actual) == forms(expected)
     return "unspecified" if is_excused else "wrong", difference
 
