@@ -1,0 +1,110 @@
+//! Matrices and scalars, as the kernels want them.
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use crate::description::{Batch, Element, Matrix, Scalar};
+
+/// A matrix as lines of elements: the rows of A, or the columns of B, C and D. Strides are in bytes.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    address: u64,
+    /// Whether `batch` is an offset from each address of an array, and no stride.
+    has_pointers: bool,
+    batch: isize,
+    /// From a line to the next, and from an element of a line to the next.
+    pub across: isize,
+    pub along: isize,
+    pub lay: Lay,
+    pub conjugate: bool,
+}
+
+/// The direction in which elements are neighbours in memory.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lay {
+    Along,
+    Across,
+    Scattered,
+}
+
+impl Layout {
+    /// The columns of a matrix of this size.
+    #[inline]
+    pub fn of_columns(matrix: &Matrix, element: Element, rows: u64, columns: u64) -> Layout {
+        let bytes = element.bytes() as isize;
+        let in_bytes = |elements: i64| (elements as isize).wrapping_mul(bytes);
+        let lay = match (matrix.row_stride == 1, matrix.column_stride == 1) {
+            (true, _) if rows > 1 => Lay::Along,
+            (_, true) if columns > 1 => Lay::Across,
+            _ if rows == 1 => Lay::Along,
+            _ if columns == 1 => Lay::Across,
+            _ => Lay::Scattered,
+        };
+        let (has_pointers, batch) = match matrix.batch {
+            Batch::Stride(stride) => (false, in_bytes(stride)),
+            Batch::Pointers { offset } => (true, in_bytes(offset)),
+        };
+        Layout {
+            address: matrix.address,
+            has_pointers,
+            batch,
+            across: if columns == 1 { bytes } else { in_bytes(matrix.column_stride) },
+            along: if rows == 1 { bytes } else { in_bytes(matrix.row_stride) },
+            lay,
+            conjugate: matrix.conjugate,
+        }
+    }
+
+    /// From one matrix of the batch to the next, if that is fixed.
+    #[inline]
+    pub fn batch_stride(&self) -> Option<isize> {
+        (!self.has_pointers).then_some(self.batch)
+    }
+
+    /// # Safety
+    /// An array of pointers has that many.
+    #[inline]
+    pub unsafe fn start(&self, batch: usize) -> *mut u8 {
+        let address = self.address as *mut u8;
+        if !self.has_pointers {
+            return address.wrapping_offset(self.batch.wrapping_mul(batch as isize));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { address.cast::<*mut u8>().add(batch).read_unaligned() }.wrapping_offset(self.batch)
+    }
+
+    #[inline]
+    pub fn at(&self, start: *mut u8, line: usize, element: usize) -> *mut u8 {
+        let offset = self.across.wrapping_mul(line as isize);
+        start.wrapping_offset(offset).wrapping_offset(self.along.wrapping_mul(element as isize))
+    }
+}
+
+/// # Safety
+/// A scalar's address is valid.
+#[inline]
+pub unsafe fn value_of(scalar: Scalar) -> Complex<f64> {
+    let (address, element) = match scalar {
+        Scalar::Value(real, imaginary) => return Complex::new(real, imaginary),
+        Scalar::At(address, element) => (address, element),
+    };
+    macro_rules! read {
+        ($type:ty) => {
+            // SAFETY: the caller's promise.
+            unsafe { (address as *const $type).read_unaligned() }
+        };
+    }
+    match element {
+        Element::F16 => f64::from(read!(f16)).into(),
+        Element::Bf16 => f64::from(read!(bf16)).into(),
+        Element::F32 => f64::from(read!(f32)).into(),
+        Element::F64 => read!(f64).into(),
+        Element::I8 => f64::from(read!(i8)).into(),
+        Element::I32 => f64::from(read!(i32)).into(),
+        Element::C32 => {
+            let [real, imaginary] = read!([f32; 2]);
+            Complex::new(real.into(), imaginary.into())
+        }
+        Element::C64 => read!(Complex<f64>),
+    }
+}
