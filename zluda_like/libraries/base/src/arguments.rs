@@ -212,6 +212,10 @@ impl MatrixInside {
         )
     }
 
+    pub fn transposed(self) -> MatrixInside {
+        MatrixInside { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+
     /// How many elements after the first one lies.
     pub fn offset(self, row: impl IntoInt, column: impl IntoInt) -> Int {
         self.row_stride * row + self.column_stride * column

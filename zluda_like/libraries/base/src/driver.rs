@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use anywarp_edge::private::{self, Facts};
+use anywarp_native::Isa;
 use cuda_driver_sys::*;
 use libloading::os::unix::Library;
 use once_cell::sync::OnceCell;
@@ -30,9 +31,7 @@ pub struct Device {
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
     pub threads: usize,
-    pub avx512: bool,
-    pub vnni: bool,
-    pub bf16: bool,
+    pub isa: Isa,
 }
 
 /// `None` where the devices are GPUs. A process has only one back end.
@@ -90,7 +89,7 @@ impl Driver {
         let mut facts = Facts { has_matrix_unit, ..Facts::default() };
         self.table.map_or(Ok(()), |table| check((table.describe)(ordinal, &mut facts)))?;
         let Facts { workers, avx512, vnni, bf16, .. } = facts;
-        let cpu = Cpu { threads: workers as usize, avx512, vnni, bf16 };
+        let cpu = Cpu { threads: workers as usize, isa: Isa { avx512, vnni, bf16 } };
         Ok(Device {
             ordinal,
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,

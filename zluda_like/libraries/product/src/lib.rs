@@ -1,10 +1,16 @@
 //! Runs one matrix product: as host code on the CPU, and as generated kernels on a GPU.
 
+mod direct;
+mod generated;
+mod native;
 mod operands;
-mod plain;
+mod split;
+mod tiled;
 
-use anywarp_base::{Recipe, Result, Stream};
+use anywarp_base::{Result, Stream, cpu};
 pub use anywarp_native::Product;
+
+pub use generated::kernels;
 
 /// How singles are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +21,11 @@ pub enum Singles {
 }
 
 /// Gives the product to the stream. Its types are [known](Product::has_known_types).
-pub fn multiply(stream: &Stream, product: &Product, _singles: Singles) -> Result {
-    plain::launch(stream, product)
-}
-
-/// Every kernel that this crate can generate.
-pub fn kernels() -> Vec<Recipe> {
-    operands::Types::all().map(|types| Recipe::new(plain::Plain(types))).collect()
+#[inline]
+pub fn multiply(stream: &Stream, product: &Product, singles: Singles) -> Result {
+    match cpu() {
+        _ if product.m == 0 || product.n == 0 || product.batches == 0 => Ok(()),
+        Some(cpu) => native::launch(stream, product, cpu),
+        None => generated::launch(stream, product, singles),
+    }
 }

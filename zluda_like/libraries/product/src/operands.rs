@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anywarp_base::{Element, Matrix, Scalar, arguments};
-use anywarp_builder::{Bool, Int, Number, Pointer, either};
+use anywarp_builder::{Bool, Int, Number, Pointer, either, when};
 use anywarp_native::Product;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +40,33 @@ impl fmt::Display for Types {
             true => write!(f, "{}", self.factors),
             false => write!(f, "{}_{}", self.factors, self.output),
         }
+    }
+}
+
+/// Which elements of a factor are neighbours in memory. Its lines are A's rows or B's columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// One term of neighbouring lines.
+    Lines,
+    /// Neighbouring terms of one line.
+    Depth,
+}
+
+impl Order {
+    pub const ALL: [Order; 2] = [Order::Lines, Order::Depth];
+
+    /// Of a matrix whose rows are lines.
+    pub fn of(matrix: Matrix) -> Order {
+        let distance = |stride: i64| stride.unsigned_abs().wrapping_sub(1);
+        match distance(matrix.row_stride) <= distance(matrix.column_stride) {
+            true => Order::Lines,
+            false => Order::Depth,
+        }
+    }
+
+    /// Of something about lines and the same about terms, first the one for the neighbours.
+    pub fn inner_first<T>(self, lines: T, terms: T) -> (T, T) {
+        if self == Order::Lines { (lines, terms) } else { (terms, lines) }
     }
 }
 
@@ -99,9 +126,17 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn store(&self, row: Int, column: Int, sum: Number) {
-        let old = self.c.at(self.operands.c.offset(row, column)).load_if(self.reads_c);
-        let new = self.alpha.mul_add(sum, self.beta * old);
-        self.d.at(self.operands.d.offset(row, column)).store(new);
+    /// Takes sums, each after its row and column, and ignores those outside D.
+    pub fn store(&self, sums: impl IntoIterator<Item = (Int, Int, Number)>) {
+        let OperandsInside { m, n, c, d, .. } = self.operands;
+        let finish = |(row, column, sum): (Int, Int, Number)| {
+            let exists = row.lt(m) & column.lt(n);
+            let old = self.c.at(c.offset(row, column)).load_if(exists & self.reads_c);
+            (exists, self.d.at(d.offset(row, column)), sum, old)
+        };
+        // C may be D, so no compiler would move a load ahead of a store.
+        for (exists, place, sum, old) in Vec::from_iter(sums.into_iter().map(finish)) {
+            when(exists, || place.store(self.alpha.mul_add(sum, self.beta * old)));
+        }
     }
 }

@@ -1,0 +1,78 @@
+//! Runs the checks of the client in `src`: on the CPU, and on the Level Zero test driver.
+
+use anywarp_tests::Run;
+
+const CLIENT: &str = env!("CARGO_BIN_EXE_anywarp-library-base");
+
+fn on_cpu(check: &str) -> Run {
+    let run = Run::program(CLIENT).arg(check).backend("cpu");
+    run.env("ANYWARP_CPU_DEVICES", "2").env("ANYWARP_THREADS", "2")
+}
+
+fn on_test_gpu(check: &str) -> Run {
+    Run::program(CLIENT).arg(check).on_test_gpu().env("TEST_GPU_MODELS", "bmg,dg2")
+}
+
+macro_rules! on_both {
+    ($($group:ident::$check:ident),* $(,)?) => {$(
+        mod $check {
+            const CHECK: &str = concat!(stringify!($group), "::", stringify!($check));
+
+            #[test]
+            fn on_cpu() {
+                super::on_cpu(CHECK).finish().assert_success().assert_silent();
+            }
+
+            #[test]
+            fn on_test_gpu() {
+                super::on_test_gpu(CHECK).finish().assert_success().assert_silent();
+            }
+        }
+    )*};
+}
+
+on_both!(
+    numbers::arithmetic,
+    products::some,
+    streams::order,
+    streams::graphs,
+    streams::beside_a_capture,
+    streams::threads,
+    streams::reset,
+    streams::devices,
+    streams::listed_matrices,
+    streams::scratch_is_reused,
+);
+
+/// The CPU has two multiprocessors here, and a matrix unit, so other kernels are picked.
+#[test]
+fn generated_products_run_on_the_cpu_too() {
+    let run = on_cpu("products::some").env("ANYWARP_NATIVE_ROUTINES", "0");
+    let outcome = run.env("ANYWARP_LOG", "info").finish();
+    outcome.assert_success().assert_stderr_has(&["gemm_f16_mma", "gemm_f32_fma_128x128"]);
+}
+
+#[test]
+fn host_code_takes_any_memory_that_a_kernel_could() {
+    on_cpu("routines::odd_extents").finish().assert_success().assert_silent();
+}
+
+#[test]
+fn host_code_runs_on_the_caller_or_the_pool() {
+    on_cpu("routines::threads_of_tiles").finish().assert_success().assert_silent();
+}
+
+#[test]
+fn faults_in_host_code_are_errors_with_causes() {
+    for (check, message) in [
+        ("bad_extents", "double was given a bad operand: not all of it is allocated, from 0x0 on"),
+        ("bad_pointer_in_a_list", "kernel anywarp_double: was given the illegal address 0x1000"),
+        ("graph_of_freed_memory", "kernel anywarp_double: was given the illegal address"),
+        ("panics", "kernel anywarp_failing panicked"),
+    ] {
+        on_cpu(&format!("routines::{check}"))
+            .finish()
+            .assert_success()
+            .assert_stderr_has(&[message]);
+    }
+}
