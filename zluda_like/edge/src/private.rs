@@ -16,6 +16,7 @@ pub struct Table {
     pub run_if_idle: unsafe extern "C" fn(CUstream, Work, *mut c_void) -> bool,
     /// Whether host code can now read, or write too, this many bytes from an address on.
     pub reaches: extern "C" fn(address: u64, bytes: u64, writes: bool) -> bool,
+    pub memory: extern "C" fn(CUdevice, &mut Memory) -> CUresult,
 }
 
 pub type Work = unsafe extern "C" fn(*mut c_void);
@@ -43,4 +44,13 @@ pub struct Facts {
     pub vnni: bool,
     pub bf16: bool,
     pub has_matrix_unit: bool,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Memory {
+    /// As `cuMemGetInfo` gives it.
+    pub free_bytes: u64,
+    /// By this process.
+    pub held_bytes: u64,
 }

@@ -50,7 +50,8 @@ pub fn get() -> Result<&'static Settings, &'static str> {
     SETTINGS.get_or_init(read).as_ref().map_err(String::as_str)
 }
 
-fn read() -> Result<Settings, String> {
+/// As [`get`], but as the variables are now.
+pub fn read() -> Result<Settings, String> {
     Ok(Settings {
         backend: setting("ANYWARP_BACKEND", "auto, cpu, level-zero or nvidia", backend)?
             .unwrap_or(Backend::Auto),

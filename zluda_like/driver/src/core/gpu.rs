@@ -117,8 +117,12 @@ impl Gpu {
         self.info().shares_host_memory || self.device.sharer().is_some()
     }
 
+    pub fn held_bytes(&self) -> u64 {
+        self.used_bytes.load(Relaxed)
+    }
+
     pub fn free_bytes(&self) -> u64 {
-        self.device.free_bytes(self.used_bytes.load(Relaxed))
+        self.device.free_bytes(self.held_bytes())
     }
 
     /// Counts memory as used, if there is that much.

@@ -43,7 +43,9 @@ pub fn get() -> Result<&'static Process> {
 }
 
 fn start() -> Result<Process> {
-    let settings = settings::get().map_err(|message| NO_DEVICE.because(message))?;
+    // A program may choose its device after an earlier call, as of NVML's, has read them.
+    let settings =
+        &*Box::leak(settings::read().map_err(|message| NO_DEVICE.because(message))?.into());
     let devices = backend::open(settings)?;
     let uuids: Vec<_> = devices.iter().map(|(_, uuid)| *uuid).collect();
     let shown = match &settings.visible_devices {

@@ -10,6 +10,7 @@ use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 use std::path::Path;
 
+use anywarp_nvml as _;
 use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing};
 use parking_lot::Mutex;
 
@@ -27,7 +28,9 @@ unsafe extern "C" fn anywarp_lacks(name: *const c_char) {
             return;
         }
         anywarp_settings::log::start();
-        tracing::error!("{name} is not supported; docs/library-functions.md lists what is");
+        anywarp_settings::log::warning(format_args!(
+            "{name} is not supported; docs/library-functions.md lists what is"
+        ));
         let folder = std::env::var_os(FOLDER_VARIABLE);
         if let Some(Ok((folder, _))) = folder.map(|path| Folder::open(Path::new(&path))) {
             _ = folder.append(Event::Refused(Missing::Call(name)));

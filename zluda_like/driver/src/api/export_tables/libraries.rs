@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use anywarp_cpu::{CpuDevice, RoutineKernel, Target};
-use anywarp_edge::private::{Entry, Facts, Table};
+use anywarp_edge::private::{Entry, Facts, Memory, Table};
 
 use crate::api::prelude::*;
 use crate::core::recorder::RECORDER;
@@ -11,7 +11,7 @@ use crate::core::routine::{self, Routine};
 use crate::core::{Kernel, process, thread};
 use crate::edge::guard;
 
-pub static TABLE: Table = Table { describe, bind, run_if_idle, reaches };
+pub static TABLE: Table = Table { describe, bind, run_if_idle, reaches, memory };
 
 extern "C" fn describe(device: CUdevice, facts: &mut Facts) -> CUresult {
     guard(|| {
@@ -53,4 +53,12 @@ unsafe extern "C" fn run_if_idle(
 
 extern "C" fn reaches(address: u64, bytes: u64, writes: bool) -> bool {
     guard(|| valid(routine::reaches(address, bytes, writes))) == CUDA_SUCCESS
+}
+
+extern "C" fn memory(device: CUdevice, memory: &mut Memory) -> CUresult {
+    guard(|| {
+        let gpu = Gpu::get(device)?;
+        *memory = Memory { free_bytes: gpu.free_bytes(), held_bytes: gpu.held_bytes() };
+        Ok(())
+    })
 }
