@@ -52,6 +52,9 @@ int main(int argc, char** argv) {
     if (how == "fault") return ramp<<<1, 256>>>(nullptr), cudaDeviceSynchronize() != cudaSuccess;
     if (how == "instruction") return launch_ptx(unknown_instruction);
     if (how == "unnoticed") return ramp<<<1, 256>>>(nullptr), 0;
+    if (how == "_exit") ramp<<<1, 256>>>(nullptr), _exit(0);
+    if (how == "_Exit") ramp<<<1, 256>>>(nullptr), _Exit(0);
+    if (how == "quick_exit") ramp<<<1, 256>>>(nullptr), quick_exit(0);
     if (how == "reset") return ramp<<<1, 256>>>(nullptr), cudaDeviceReset(), 0;
     if (how == "assertion") return launch_ptx(assertion), cudaDeviceSynchronize(), 0;
     if (how == "call") return call_missing_function();

@@ -57,9 +57,12 @@ fn outcomes_are_told_apart_and_blockers_are_ranked() {
 fn a_failure_is_hidden_neither_by_the_exit_status_nor_by_a_missing_feature() {
     let desk = Desk::new();
     let cases = [
+        ("./subject _Exit", "crash"),
+        ("./subject _exit", "crash"),
         ("./subject abort after-refusal", "crash"),
         ("./subject assertion", "crash"),
         ("./subject fault after-refusal", "crash"),
+        ("./subject quick_exit", "crash"),
         ("./subject reset", "crash"),
         ("./subject unnoticed", "crash"),
         ("./subject wrong after-refusal", "wrong"),

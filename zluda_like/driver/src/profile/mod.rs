@@ -5,15 +5,15 @@
 
 mod call;
 mod contexts;
+mod ending;
 mod inventory;
 mod loading;
 mod memory;
 mod timing;
 
 use std::cell::Cell;
-use std::process;
+use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Once, OnceLock};
 
 use anywarp_record::{Event, Missing, Request, Span, Work};
 use cuda_driver_sys::*;
@@ -77,8 +77,8 @@ impl Recorder {
     fn around(&self, call: &Call, proceed: &dyn Fn() -> CUresult) -> CUresult {
         let Request { times, memory, calls, ptx_folder } = &self.request;
         let name = call.entry.name;
-        let ending = contexts::ended_by(call);
-        if let Some(context) = ending {
+        let ended = contexts::ended_by(call);
+        if let Some(context) = ended {
             contexts::settle(self, Some(context));
         }
         if name == "cuCtxDestroy" || name == "cuDevicePrimaryCtxReset" {
@@ -94,7 +94,7 @@ impl Recorder {
         }
         if call.launches() || work.is_some() {
             contexts::note_work();
-            finish_at_exit();
+            ending::watch();
         }
         let snapshot = memory.then(|| memory::before(self, call)).flatten();
         let timer =
@@ -111,7 +111,7 @@ impl Recorder {
         }
         if code == CUDA_SUCCESS && *memory {
             snapshot.into_iter().for_each(|snapshot| snapshot.finish(self));
-            inventory::follow(self, call, ending);
+            inventory::follow(self, call, ended);
         }
         if *times && (call.loads_code() || anywarp_cache::lookups() != lookups) {
             self.append(loading::event(None, span, lookups));
@@ -145,25 +145,6 @@ impl Recorder {
             _ => note_fault(code),
         }
     }
-}
-
-/// A program's last work is often followed by no call at all.
-fn finish_at_exit() {
-    static OWNER: OnceLock<u32> = OnceLock::new();
-    extern "C" fn at_exit() {
-        // A forked child has our notes, but not the device.
-        let is_owner = OWNER.get() == Some(&process::id());
-        let Some(recorder) = RECORDER.as_ref().filter(|_| is_owner) else { return };
-        let was_inside = IS_INSIDE.replace(true);
-        contexts::settle(recorder, None);
-        timing::collect(recorder, Collect::Finished);
-        IS_INSIDE.set(was_inside);
-    }
-    OWNER.get_or_init(|| {
-        // SAFETY: the library is never unloaded.
-        unsafe { libc::atexit(at_exit) };
-        process::id()
-    });
 }
 
 /// The value that a call of the API writes, if it succeeds.
