@@ -24,22 +24,34 @@ pub struct Contents {
     pub(super) lto_ir: BTreeSet<Target>,
 }
 
-impl fmt::Display for Contents {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(Target { sm, .. }) = self.machine_code.union(&self.lto_ir).next() else {
-            return f.write_str("the image holds no PTX and no other code");
-        };
+impl Contents {
+    /// What follows "the image holds".
+    pub fn summary(&self) -> String {
         let held = [("machine code", &self.machine_code), ("LTO IR", &self.lto_ir)];
         let held = held.iter().filter(|(_, targets)| !targets.is_empty()).map(|(kind, targets)| {
             let targets: Vec<_> = targets.iter().map(Target::to_string).collect();
             format!("{kind} for {}", targets.join(", "))
         });
-        write!(
-            f,
-            "the image holds no PTX, only {}; rebuild it with \
-             `nvcc -gencode arch=compute_{sm},code=compute_{sm}`, which embeds PTX \
-             (`-arch=native` and `code=sm_{sm}` do not)",
-            held.collect::<Vec<_>>().join(" and ")
+        match held.collect::<Vec<_>>().join(" and ").as_str() {
+            "" => "no PTX and no other code".into(),
+            held => format!("no PTX, only {held}"),
+        }
+    }
+
+    /// For someone who has the source.
+    pub fn remedy(&self) -> String {
+        let Some(Target { sm, .. }) = self.machine_code.union(&self.lto_ir).next() else {
+            return "rebuild it".into();
+        };
+        format!(
+            "rebuild it with `nvcc -gencode arch=compute_{sm},code=compute_{sm}`, which embeds PTX \
+             (`-arch=native` and `code=sm_{sm}` do not)"
         )
+    }
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the image holds {}; {}", self.summary(), self.remedy())
     }
 }

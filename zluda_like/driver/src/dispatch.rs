@@ -59,7 +59,9 @@ fn refuse(symbol: Symbol) -> Result {
     static SAID: [AtomicBool; ENTRIES.len()] = [const { AtomicBool::new(false) }; _];
     if !SAID[symbol as usize].swap(true, Relaxed) {
         let symbol = symbol.entry().symbol.to_string_lossy();
-        tracing::error!("{symbol} is not implemented; docs/driver-functions.md lists what is");
+        NOT_SUPPORTED.because(format_args!(
+            "{symbol} is not implemented; docs/driver-functions.md lists what is"
+        ));
     }
     Err(NOT_SUPPORTED)
 }

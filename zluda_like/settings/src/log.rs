@@ -3,7 +3,7 @@
 //! Calls arrive after a thread's destructors have run, so this uses no thread-local state, which
 //! rules out `tracing-subscriber`.
 
-use std::fmt::{Debug, Write as _};
+use std::fmt::{Debug, Display, Write as _};
 use std::io::Write as _;
 use std::sync::Once;
 
@@ -19,11 +19,19 @@ pub fn start() {
         let level = setting.trim().parse::<LevelFilter>();
         let log = StandardError(*level.as_ref().unwrap_or(&LevelFilter::ERROR));
         if tracing::subscriber::set_global_default(log).is_ok() && level.is_err() {
-            tracing::error!(
+            warning(format_args!(
                 "ANYWARP_LOG is {setting:?}; use off, error, warn, info, debug or trace"
-            );
+            ));
         }
     });
+}
+
+const WARNING: &str = "warning";
+
+/// For what the user should hear of though the run may well succeed. It is shown whenever errors
+/// are, but is not called one.
+pub fn warning(message: impl Display) {
+    tracing::error!(target: WARNING, "{message}");
 }
 
 struct StandardError(LevelFilter);
@@ -38,7 +46,9 @@ impl Subscriber for StandardError {
     }
 
     fn event(&self, event: &Event) {
-        let mut line = format!("anywarp: {}:", event.metadata().level().as_str().to_lowercase());
+        let (target, level) = (event.metadata().target(), event.metadata().level().as_str());
+        let label = if target == WARNING { target } else { level };
+        let mut line = format!("anywarp: {}:", label.to_lowercase());
         event.record(&mut |field: &Field, value: &dyn Debug| {
             let _ = match field.name() {
                 "message" => write!(line, " {value:?}"),

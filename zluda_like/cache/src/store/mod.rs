@@ -39,7 +39,9 @@ impl Store {
         let limit = variable("ANYWARP_CACHE_SIZE").map_or(DEFAULT_LIMIT, |value| {
             let parser = parse_size::Config::new().with_binary();
             parser.parse_size(value.to_string_lossy().trim()).unwrap_or_else(|_| {
-                tracing::error!("ANYWARP_CACHE_SIZE is {value:?}, not a size like 500M; using 1G");
+                anywarp_settings::log::warning(format_args!(
+                    "ANYWARP_CACHE_SIZE is {value:?}, not a size like 500M; using 1G"
+                ));
                 DEFAULT_LIMIT
             })
         });
@@ -145,7 +147,9 @@ impl Store {
 
     fn or_complain<T>(&self, outcome: Result<T, impl Into<FolderError>>) -> Option<T> {
         let complain = |error| match error {
-            FolderError::Untrusted(_) => tracing::error!("the cache is not used: {error}"),
+            FolderError::Untrusted(_) => {
+                anywarp_settings::log::warning(format_args!("the cache is not used: {error}"))
+            }
             FolderError::Io(_) => tracing::warn!(
                 "cannot write to the cache in {:?}: {error}; kernels will be compiled again in \
                  each run unless ANYWARP_CACHE_DIR names a folder with room",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anywarp_device::Device;
 
 use super::error::{NO_DEVICE, Result};
-use super::settings::{Backend, Settings};
+use super::settings::{Backend, Settings, log};
 
 /// The devices to show, each with its UUID.
 type Devices = Vec<(Arc<dyn Device>, [u8; 16])>;
@@ -17,7 +17,9 @@ pub fn open(settings: &Settings) -> Result<Devices> {
     match settings.backend {
         Backend::Auto => open_level_zero().or_else(|cause| {
             if anywarp_level_zero::has_intel_gpu() {
-                tracing::error!("using the CPU, as the Intel GPU cannot be used: {cause}");
+                log::warning(format_args!(
+                    "using the CPU, as the Intel GPU cannot be used: {cause}"
+                ));
             }
             open_cpu(settings.cpu_devices)
         }),
@@ -48,15 +50,18 @@ fn open_cpu(count: usize) -> Result<Devices> {
 
 /// Where this library lies, with the compiler beside it.
 fn library_folder() -> PathBuf {
-    // SAFETY: `dladdr` fills the record, with a name that lasts while we are loaded.
-    let file = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        if libc::dladdr(library_folder as *const c_void, &mut found) == 0 {
-            return PathBuf::new();
-        }
-        Path::new(OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()))
-    };
-    let mut path = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let mut path = file_at(library_folder as *const c_void).unwrap_or_default();
     path.pop();
     path
+}
+
+/// The program or library that is mapped at an address.
+pub fn file_at(address: *const c_void) -> Option<PathBuf> {
+    // SAFETY: `dladdr` takes any address, and fills the record with a string when it succeeds.
+    let name = unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address, &mut found) != 0).then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    let file = Path::new(OsStr::from_bytes(name.to_bytes()));
+    Some(file.canonicalize().unwrap_or_else(|_| file.into()))
 }

@@ -87,7 +87,11 @@ impl Error {
 
     /// Tells the user the cause, which the code alone does not.
     pub fn because(self, cause: impl Display) -> Error {
-        tracing::error!("{cause}");
+        match self {
+            // Programs try these, and do without.
+            NOT_SUPPORTED | NO_BINARY_FOR_GPU => anywarp_settings::log::warning(cause),
+            _ => tracing::error!("{cause}"),
+        }
         self
     }
 

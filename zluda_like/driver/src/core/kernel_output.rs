@@ -146,11 +146,11 @@ impl Area {
             show(&mut text);
         }
         if used > segment.capacity() {
-            tracing::error!(
+            anywarp_settings::log::warning(format_args!(
                 "one launch printed {used} bytes, and all but {} were lost; raise \
                  cudaLimitPrintfFifoSize",
                 segment.capacity()
-            );
+            ));
         }
         *log = Log::new(unique_id());
         self.start_round(segment, &log)

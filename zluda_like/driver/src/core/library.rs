@@ -19,7 +19,7 @@ use super::error::{NOT_FOUND, Result, valid};
 use super::handles::{Object, object};
 use super::loading::Loader;
 use super::module::Variables;
-use super::{Context, Gpu, Kernel, process};
+use super::{Context, Gpu, Kernel, missing_ptx, process};
 
 pub struct Library {
     pub handle: CUlibrary,
@@ -71,10 +71,10 @@ impl From<Refusal> for Error {
     /// Says each thing once: the runtime retries a failed load at every launch.
     fn from(refusal: Refusal) -> Error {
         static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        if SAID.lock().insert(refusal.message.clone()) {
-            tracing::error!("{}", refusal.message);
+        match SAID.lock().insert(refusal.message.clone()) {
+            true => refusal.error.because(refusal.message),
+            false => refusal.error,
         }
-        refusal.error
     }
 }
 
@@ -86,7 +86,10 @@ pub fn check(parts: &[&[u8]]) -> std::result::Result<Arc<anywarp_cache::Module>,
         is_of_linking: false,
     })?;
     process.cache.load(parts, process.settings.compute_capability).map_err(|cause| {
-        let mut refusal = Refusal::from(cause);
+        let mut refusal = Refusal::from(cause.clone());
+        if let anywarp_cache::Error::Container(ContainerError::NoPtx(contents)) = &cause {
+            refusal.message = missing_ptx::explain(contents, parts.first().unwrap_or(&&[][..]));
+        }
         if refusal.error == INVALID_PTX && !parts.iter().any(|part| looks_like_code(part)) {
             refusal.error = INVALID_IMAGE;
         }

@@ -18,6 +18,7 @@ pub mod launch;
 pub mod library;
 mod loading;
 pub mod memory;
+mod missing_ptx;
 mod module;
 mod multiprocessor;
 pub mod operation;

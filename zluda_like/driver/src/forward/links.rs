@@ -65,9 +65,9 @@ pub fn add_patched(
     let sm = TARGETS.lock().get(&link.into()).copied();
     let patched = images::patch(real, &images, Use::Link { sm }).ok()??;
     for refusal in patched.refusals.iter().filter(|refusal| !refusal.is_kernel) {
-        tracing::error!(
+        anywarp_settings::log::warning(format_args!(
             "{refusal}; a kernel that calls it from another input of the link will trap"
-        );
+        ));
     }
     let first = Patched { original_target: patched.original_target, ..Patched::default() };
     let mut origin = origins::of(link).map_or(first, Arc::unwrap_or_clone);

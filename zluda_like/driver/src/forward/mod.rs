@@ -67,10 +67,10 @@ fn starts(driver: &Driver) -> bool {
     match code {
         CUDA_SUCCESS => {}
         CUDA_ERROR_NO_DEVICE | CUDA_ERROR_STUB_LIBRARY => tracing::info!("no NVIDIA GPU: {code:?}"),
-        _ => tracing::error!(
+        _ => log::warning(format_args!(
             "NVIDIA's driver fails to start with {code:?}, so its GPU is not used; \
              set ANYWARP_BACKEND to choose a back end"
-        ),
+        )),
     }
     code == CUDA_SUCCESS
 }

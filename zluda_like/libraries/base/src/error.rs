@@ -31,7 +31,10 @@ impl Error {
         static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
         let (cause, mut said) = (cause.to_string(), SAID.lock());
         if said.len() < MOST_CAUSES && said.insert(cause.clone()) {
-            tracing::error!("{cause}");
+            match self {
+                Error::NotSupported => anywarp_settings::log::warning(cause),
+                _ => tracing::error!("{cause}"),
+            }
         }
         self
     }

@@ -7,8 +7,8 @@
 mod handshake;
 mod libraries;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Once};
 
 use cuda_driver_sys::*;
 
@@ -94,15 +94,10 @@ unsafe extern "C" fn load_module(out: *mut CUmodule, wrapper: *const c_void) -> 
     guard(|| unsafe { Api::cuModuleLoadData(Out::from_c(out)?, wrapper) })
 }
 
+/// NVIDIA's libraries try many, and do without.
 extern "C" fn refuse() -> CUresult {
-    static SAID: Once = Once::new();
     guard(|| {
-        SAID.call_once(|| {
-            tracing::error!(
-                "a private function of NVIDIA's driver was called, as cuBLAS and its kin do; \
-                 docs/compatibility.md says which libraries work"
-            );
-        });
+        tracing::info!("a private function of NVIDIA's driver is refused");
         Err(NOT_SUPPORTED)
     })
 }
