@@ -26,7 +26,7 @@ assemble_dist() {
     install -D --compare "$built/libcuda.so" "$DIST/lib/anywarp/libcuda.so.1"
     install --compare "$built"/libanywarp_{preload,libraries}.so "$DIST/lib/anywarp"
     install -D --compare "$built/nvidia-smi" "$DIST/lib/anywarp/bin/nvidia-smi"
-    install -D --compare -m 644 "$ROOT/zluda_like/keep_ptx/jax_plugin.py" "$DIST/lib/anywarp/python/jax_plugins/anywarp.py"
+    install -D --compare -m 644 "$ROOT/zluda_like/preload/jax_plugin.py" "$DIST/lib/anywarp/python/jax_plugins/anywarp.py"
     ln -sfn libcuda.so.1 "$DIST/lib/anywarp/libcuda.so"
     build_fronts "$DIST/lib/anywarp"
 }
