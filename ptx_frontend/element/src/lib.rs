@@ -16,6 +16,7 @@ pub enum Element {
 }
 
 impl Element {
+    #[inline]
     pub const fn bytes(self) -> usize {
         match self {
             Element::I8 => 1,
@@ -27,6 +28,7 @@ impl Element {
     }
 
     /// The type in which products of such factors are summed.
+    #[inline]
     pub const fn sum(self) -> Element {
         match self {
             Element::F16 | Element::Bf16 => Element::F32,
@@ -35,15 +37,18 @@ impl Element {
         }
     }
 
+    #[inline]
     pub const fn is_complex(self) -> bool {
         matches!(self, Element::C32 | Element::C64)
     }
 
+    #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self, Element::I8 | Element::I32)
     }
 
     /// The type of each of its parts.
+    #[inline]
     pub const fn real(self) -> Element {
         match self {
             Element::C32 => Element::F32,

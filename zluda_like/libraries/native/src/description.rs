@@ -59,6 +59,7 @@ pub enum Scalar {
 
 impl Product {
     /// Whether its three types go together.
+    #[inline]
     pub fn has_known_types(&self) -> bool {
         use Element::{Bf16, F16, F32, I8, I32};
         self.sum == self.factors.sum()
@@ -70,6 +71,7 @@ impl Product {
     }
 
     /// The same work, as `D' = alpha B' A' + beta C'`.
+    #[inline]
     pub fn transposed(&self) -> Product {
         let [a, b, c, d] = [self.b, self.a, self.c, self.d].map(Matrix::transposed);
         Product { m: self.n, n: self.m, a, b, c, d, ..*self }
@@ -78,11 +80,13 @@ impl Product {
 
 impl Matrix {
     /// One matrix, whose columns begin `leading` elements apart.
+    #[inline]
     pub const fn column_major(address: u64, leading: i64) -> Matrix {
         let batch = Batch::Stride(0);
         Matrix { address, row_stride: 1, column_stride: leading, batch, conjugate: false }
     }
 
+    #[inline]
     pub const fn transposed(self) -> Matrix {
         Matrix { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
     }

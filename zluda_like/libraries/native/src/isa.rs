@@ -16,6 +16,7 @@ pub struct Isa {
 impl Isa {
     pub const AVX2: Isa = Isa { avx512: false, vnni: false, bf16: false };
 
+    #[inline]
     pub fn best() -> Isa {
         static BEST: LazyLock<Isa> = LazyLock::new(|| {
             assert!(has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2"), "no x86-64-v3");

@@ -16,7 +16,6 @@ pub enum Error {
     NotFound = 6,
     InsufficientSize = 7,
     DriverNotLoaded = 9,
-    FunctionNotFound = 13,
     VersionMismatch = 25,
     Unknown = 999,
 }

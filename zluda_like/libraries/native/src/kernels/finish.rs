@@ -24,6 +24,31 @@ pub struct Finish {
     pub alpha: Complex<f64>,
     /// C is not read if this is 0.
     pub beta: Complex<f64>,
+    pub batches: usize,
+    /// Of the sums, of C and of D.
+    pub batch_strides: [isize; 3],
+}
+
+/// Finishes a batch, with a routine that finishes one matrix.
+pub struct Each<R>(PhantomData<R>);
+
+impl<R: Routine<Arguments = Finish>> Routine for Each<R> {
+    type Arguments = Finish;
+    type Result = ();
+
+    #[inline(always)]
+    unsafe fn run(job: &Finish) {
+        for batch in 0..job.batches as isize {
+            let [sums, c, d] = job.batch_strides;
+            R::run(&Finish {
+                sums: job.sums.offset(batch * sums),
+                excess: job.excess.map(|excess| excess.offset(batch * sums)),
+                c: job.c.wrapping_offset(batch * c),
+                d: job.d.offset(batch * d),
+                ..*job
+            });
+        }
+    }
 }
 
 /// How two columns of real sums make a complex one.
@@ -105,15 +130,14 @@ impl<V: Vector, O: Output<V>, const OF_INTEGERS: bool> Routine for Real<V, O, OF
 
     #[inline(always)]
     unsafe fn run(job: &Finish) {
-        let job = *job;
         let scalars = (O::splat(job.alpha.re), O::splat(job.beta.re));
         for column in 0..job.columns as isize {
             for vector in 0..job.rows / Self::LANES {
-                Self::vector(&job, scalars, column, vector, None);
+                Self::vector(job, scalars, column, vector, None);
             }
             if !job.rows.is_multiple_of(Self::LANES) {
                 let (vector, rows) = (job.rows / Self::LANES, job.rows % Self::LANES);
-                Self::vector(&job, scalars, column, vector, Some(rows));
+                Self::vector(job, scalars, column, vector, Some(rows));
             }
         }
     }
@@ -161,7 +185,7 @@ impl Routine for Bytes {
 
     #[inline(always)]
     unsafe fn run(job: &Finish) {
-        let (job, alpha, beta) = (*job, job.alpha.re as f32, job.beta.re as f32);
+        let (alpha, beta) = (job.alpha.re as f32, job.beta.re as f32);
         for column in 0..job.columns as isize {
             let sums = job.sums.offset(column * job.sums_stride).cast::<i32>();
             for row in 0..job.rows {
@@ -208,7 +232,7 @@ impl<T: num_traits::Float> Complexes<T> {
         // A real scalar has no part of 0 that would turn an infinity into a NaN.
         let scale =
             |by: Complex<T>, it: Complex<T>| if by.im.is_zero() { it * by.re } else { it * by };
-        let (job, reads_c) = (*job, job.beta != Complex::ZERO);
+        let reads_c = job.beta != Complex::ZERO;
         for column in 0..job.columns as isize {
             let x = job.sums.offset(2 * column * job.sums_stride);
             let (x, y) = (x.cast(), x.offset(job.sums_stride).cast());

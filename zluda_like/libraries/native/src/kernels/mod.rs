@@ -15,7 +15,7 @@ use half::{bf16, f16};
 
 use self::arithmetic::{Fma, TwoFmas};
 pub use self::dots::{Dots, ROWS as DOT_ROWS};
-use self::finish::{Bytes, Complexes, Real};
+use self::finish::{Bytes, Complexes, Each, Real};
 pub use self::finish::{Finish, Parts};
 use self::format::{Bf16, Bf16Pairs, BytePairs, ByteQuads, F16};
 use self::format::{FeaturesOf, Format, VectorOf, Words};
@@ -130,9 +130,9 @@ impl<F: Format> Tables<F> {
         careful: &Tables::<Words<F::Arithmetic>>::OUTERS,
         unpacked: &Self::OUTERS,
         dots: Self::DOTS,
-        along: compiled::<F, pack::Along<F>>(),
-        across: compiled::<F, pack::Across<F>>(),
-        turning: compiled::<F, pack::Turning<F>>(),
+        along: compiled::<F, pack::Packing<F, pack::Along>>(),
+        across: compiled::<F, pack::Packing<F, pack::Across>>(),
+        turning: compiled::<F, pack::Packing<F, pack::Turning>>(),
         twinning: if F::ELEMENT == F::WORD {
             Some(compiled::<F, pack::Twinning<F>>())
         } else {
@@ -193,15 +193,15 @@ impl Kernels {
 pub fn finisher(sum: Element, output: Element, isa: Isa) -> Compiled<Finish> {
     fn of<V: Vector>(sum: Element, output: Element) -> Compiled<Finish> {
         match output {
-            Element::F32 if sum == Element::I32 => V::compiled::<Real<V, f32, true>>,
-            Element::F32 => V::compiled::<Real<V, f32, false>>,
-            Element::F64 => V::compiled::<Real<V, f64, false>>,
-            Element::F16 => V::compiled::<Real<V, f16, false>>,
-            Element::Bf16 => V::compiled::<Real<V, bf16, false>>,
-            Element::I32 => V::compiled::<Real<V, i32, true>>,
-            Element::I8 => V::compiled::<Bytes>,
-            Element::C32 => V::compiled::<Complexes<f32>>,
-            Element::C64 => V::compiled::<Complexes<f64>>,
+            Element::F32 if sum == Element::I32 => V::compiled::<Each<Real<V, f32, true>>>,
+            Element::F32 => V::compiled::<Each<Real<V, f32, false>>>,
+            Element::F64 => V::compiled::<Each<Real<V, f64, false>>>,
+            Element::F16 => V::compiled::<Each<Real<V, f16, false>>>,
+            Element::Bf16 => V::compiled::<Each<Real<V, bf16, false>>>,
+            Element::I32 => V::compiled::<Each<Real<V, i32, true>>>,
+            Element::I8 => V::compiled::<Each<Bytes>>,
+            Element::C32 => V::compiled::<Each<Complexes<f32>>>,
+            Element::C64 => V::compiled::<Each<Complexes<f64>>>,
         }
     }
     if isa.avx512 { of::<Avx512>(sum, output) } else { of::<Avx2>(sum, output) }

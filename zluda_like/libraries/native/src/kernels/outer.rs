@@ -37,6 +37,10 @@ pub struct Loop {
     pub d: isize,
 }
 
+impl Loop {
+    pub const ONCE: Loop = Loop { count: 1, a: 0, b: 0, c: 0, d: 0 };
+}
+
 pub struct Kernel<F, const VECTORS: usize, const COLUMNS: usize>(PhantomData<F>);
 
 impl<F: Format, const VECTORS: usize, const COLUMNS: usize> Routine

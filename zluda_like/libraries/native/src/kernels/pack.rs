@@ -24,23 +24,45 @@ pub struct Pack {
     pub panel_stride: usize,
     /// The bits to invert in each word.
     pub flip: u32,
+    pub batches: usize,
+    /// Of the source and of the copy.
+    pub batch_strides: [isize; 2],
 }
 
 /// For a format that flushes, the least exponent field of an element that is not zero.
 pub type LeastExponent = u16;
 
+/// A way to copy one matrix of a batch.
+pub trait Copier<F: Format> {
+    unsafe fn copy(job: &Pack, writer: &mut Writer<F>);
+}
+
+pub struct Packing<F, C>(PhantomData<(F, C)>);
+
+impl<F: Format, C: Copier<F>> Routine for Packing<F, C> {
+    type Arguments = Pack;
+    type Result = LeastExponent;
+
+    #[inline(always)]
+    unsafe fn run(job: &Pack) -> LeastExponent {
+        let mut writer =
+            Writer::<F> { flip: Vector::splat32(job.flip), least: Vector::splat32(u32::MAX) };
+        for batch in 0..job.batches as isize {
+            let from = job.from.wrapping_offset(batch * job.batch_strides[0]);
+            let to = job.to.offset(batch * job.batch_strides[1]);
+            C::copy(&Pack { from, to, ..*job }, &mut writer);
+        }
+        if F::FLUSHES { writer.least.least_u16() >> 8 } else { 255 }
+    }
+}
+
 /// Writes words, and watches their exponents.
-struct Writer<F: Format> {
+pub struct Writer<F: Format> {
     flip: VectorOf<F>,
     least: VectorOf<F>,
 }
 
 impl<F: Format> Writer<F> {
-    #[inline(always)]
-    unsafe fn new(job: &Pack) -> Self {
-        Writer { flip: Vector::splat32(job.flip), least: Vector::splat32(u32::MAX) }
-    }
-
     #[inline(always)]
     unsafe fn put(&mut self, words: VectorOf<F>, to: *mut u8) {
         if F::FLUSHES {
@@ -50,23 +72,15 @@ impl<F: Format> Writer<F> {
         }
         if F::ELEMENT == 1 { words.xor(self.flip) } else { words }.store(to, None);
     }
-
-    #[inline(always)]
-    unsafe fn least(&self) -> LeastExponent {
-        if F::FLUSHES { self.least.least_u16() >> 8 } else { 255 }
-    }
 }
 
 /// From lines that are contiguous along k, to the same.
-pub struct Along<F>(PhantomData<F>);
+pub struct Along;
 
-impl<F: Format> Routine for Along<F> {
-    type Arguments = Pack;
-    type Result = LeastExponent;
-
+impl<F: Format> Copier<F> for Along {
     #[inline(always)]
-    unsafe fn run(job: &Pack) -> LeastExponent {
-        let (per_vector, mut writer) = (F::LANES * F::DEPTH, Writer::<F>::new(job));
+    unsafe fn copy(job: &Pack, writer: &mut Writer<F>) {
+        let per_vector = F::LANES * F::DEPTH;
         for line in 0..job.lines {
             let mut from = job.from.offset(line as isize * job.from_stride);
             let mut to = job.to.add(line * job.to_stride);
@@ -79,7 +93,6 @@ impl<F: Format> Routine for Along<F> {
                 writer.put(F::along(from, Some(job.depth % per_vector)), to);
             }
         }
-        writer.least()
     }
 }
 
@@ -91,16 +104,12 @@ fn place<F: Format>(job: &Pack, vector: usize) -> usize {
 }
 
 /// From a source that is contiguous across lines, to the same.
-pub struct Across<F>(PhantomData<F>);
+pub struct Across;
 
-impl<F: Format> Routine for Across<F> {
-    type Arguments = Pack;
-    type Result = LeastExponent;
-
+impl<F: Format> Copier<F> for Across {
     #[inline(always)]
-    unsafe fn run(job: &Pack) -> LeastExponent {
-        let (vectors, rest, mut writer) =
-            (job.lines / F::LANES, job.lines % F::LANES, Writer::<F>::new(job));
+    unsafe fn copy(job: &Pack, writer: &mut Writer<F>) {
+        let (vectors, rest) = (job.lines / F::LANES, job.lines % F::LANES);
         for word in 0..job.depth.div_ceil(F::DEPTH) {
             let mut from = job.from.offset((word * F::DEPTH) as isize * job.from_stride);
             let (to, depth) = (job.to.add(word * job.to_stride), job.depth - word * F::DEPTH);
@@ -117,39 +126,34 @@ impl<F: Format> Routine for Across<F> {
                 writer.put(words, to.add(place::<F>(job, vectors)));
             }
         }
-        writer.least()
     }
 }
 
 /// From lines that are contiguous along k, to a copy that is contiguous across them.
-pub struct Turning<F>(PhantomData<F>);
+pub struct Turning;
 
-impl<F: Format> Routine for Turning<F> {
-    type Arguments = Pack;
-    type Result = LeastExponent;
-
+impl<F: Format> Copier<F> for Turning {
     #[inline(always)]
-    unsafe fn run(job: &Pack) -> LeastExponent {
-        let (per_vector, mut writer) = (F::LANES * F::DEPTH, Writer::<F>::new(job));
+    unsafe fn copy(job: &Pack, writer: &mut Writer<F>) {
+        let per_vector = F::LANES * F::DEPTH;
         for vector in 0..job.lines.div_ceil(F::LANES) {
             let mut from = job.from.offset((vector * F::LANES) as isize * job.from_stride);
             let (mut to, lines) =
                 (job.to.add(place::<F>(job, vector)), job.lines - vector * F::LANES);
             for _ in 0..job.depth / per_vector {
-                Self::square(job, from, lines, None, to, &mut writer);
+                Self::square(job, from, lines, None, to, writer);
                 (from, to) = (from.add(per_vector * F::ELEMENT), to.add(F::LANES * job.to_stride));
             }
             if !job.depth.is_multiple_of(per_vector) {
-                Self::square(job, from, lines, Some(job.depth % per_vector), to, &mut writer);
+                Self::square(job, from, lines, Some(job.depth % per_vector), to, writer);
             }
         }
-        writer.least()
     }
 }
 
-impl<F: Format> Turning<F> {
+impl Turning {
     #[inline(always)]
-    unsafe fn square(
+    unsafe fn square<F: Format>(
         job: &Pack,
         mut from: *const u8,
         lines: usize,
@@ -164,10 +168,10 @@ impl<F: Format> Turning<F> {
             // The last line stands in for those that do not exist.
             from = from.offset(if line + 1 < lines { job.from_stride } else { 0 });
         }
-        Self::exchange::<1>(&mut square);
-        Self::exchange::<2>(&mut square);
-        Self::exchange::<4>(&mut square);
-        Self::exchange::<8>(&mut square);
+        Self::exchange::<F, 1>(&mut square);
+        Self::exchange::<F, 2>(&mut square);
+        Self::exchange::<F, 4>(&mut square);
+        Self::exchange::<F, 8>(&mut square);
         for word in 0..F::LANES {
             writer.put(square[word], to.add(word * job.to_stride));
         }
@@ -175,7 +179,7 @@ impl<F: Format> Turning<F> {
 
     /// One round of a transposition: swaps the squares of this size that are off the diagonal.
     #[inline(always)]
-    unsafe fn exchange<const SIZE: usize>(square: &mut [VectorOf<F>; 16]) {
+    unsafe fn exchange<F: Format, const SIZE: usize>(square: &mut [VectorOf<F>; 16]) {
         if SIZE < F::LANES {
             for pair in 0..F::LANES / 2 {
                 let upper = pair / SIZE * 2 * SIZE + pair % SIZE;

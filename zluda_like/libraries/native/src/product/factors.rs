@@ -12,6 +12,8 @@ pub struct Block {
     pub start: *const u8,
     pub lines: usize,
     pub depth: usize,
+    pub batches: usize,
+    pub batch_stride: isize,
 }
 
 /// A block of A, as panels of rows. Strides are in bytes.
@@ -24,6 +26,7 @@ pub struct Panels {
     pub stride: isize,
     pub vector_stride: isize,
     pub panel_stride: isize,
+    pub batch_stride: isize,
     pub kernels: &'static Outers,
     pub least: LeastExponent,
 }
@@ -34,6 +37,7 @@ pub struct Columns {
     pub first: Sliver,
     /// As the kernels count them.
     pub count: usize,
+    pub batch_stride: isize,
     pub least: LeastExponent,
 }
 
@@ -44,10 +48,11 @@ pub fn padded(bytes: usize) -> usize {
 }
 
 impl Plan {
-    #[inline]
-    pub unsafe fn panels(&self, block: Block, scratch: &mut Scratch) -> Panels {
+    #[inline(always)]
+    pub unsafe fn panels(&self, block: &Block, scratch: &mut Scratch) -> Panels {
         let (kernels, rows) = (self.kernels, block.lines * self.spread.rows);
-        if self.method == Method::Unpacked && block.depth & (kernels.depth - 1) == 0 {
+        let has_whole_words = block.depth & (kernels.depth - 1) == 0;
+        if self.method == Method::Dots || self.method == Method::Unpacked && has_whole_words {
             let vector_stride = (kernels.lanes() * kernels.element) as isize;
             return Panels {
                 start: block.start,
@@ -55,6 +60,7 @@ impl Plan {
                 stride: self.a.along,
                 vector_stride,
                 panel_stride: vector_stride * kernels.panel as isize,
+                batch_stride: block.batch_stride,
                 kernels: kernels.unpacked,
                 least: 255,
             };
@@ -80,6 +86,8 @@ impl Plan {
             to_stride: stride,
             panel_stride,
             flip: 0,
+            batches: block.batches,
+            batch_strides: [block.batch_stride, panel_stride as isize],
         };
         Panels {
             start: to,
@@ -87,14 +95,15 @@ impl Plan {
             stride: stride as isize,
             vector_stride: kernels.vector as isize,
             panel_stride: panel_stride as isize,
+            batch_stride: panel_stride as isize,
             kernels: kernels.packed,
             least: pack(&job),
         }
     }
 
     /// With `excess` columns of zeros before them.
-    #[inline]
-    pub unsafe fn columns(&self, block: Block, excess: usize, scratch: &mut Scratch) -> Columns {
+    #[inline(always)]
+    pub unsafe fn columns(&self, block: &Block, excess: usize, scratch: &mut Scratch) -> Columns {
         let (b, count) = (&self.b, block.lines * self.spread.columns + excess);
         if self.packs_b {
             return self.packed_columns(block, excess, scratch);
@@ -103,10 +112,20 @@ impl Plan {
             1 => [b.across, 2 * b.across],
             _ => [self.kernels.word as isize, b.across],
         };
-        Columns { first: Sliver { start: block.start, step: b.along, strides }, count, least: 255 }
+        Columns {
+            first: Sliver { start: block.start, step: b.along, strides },
+            count,
+            batch_stride: block.batch_stride,
+            least: 255,
+        }
     }
 
-    unsafe fn packed_columns(&self, block: Block, excess: usize, scratch: &mut Scratch) -> Columns {
+    unsafe fn packed_columns(
+        &self,
+        block: &Block,
+        excess: usize,
+        scratch: &mut Scratch,
+    ) -> Columns {
         let (kernels, b, start) = (self.kernels, &self.b, scratch.b());
         let (lines, words) = (block.lines * self.spread.columns, self.words(block.depth));
         let is_across = b.lay == Lay::Across && self.method != Method::Dots;
@@ -128,9 +147,13 @@ impl Plan {
             (start.add(excess * stride), stride, kernels.word, stride)
         };
         let first = to.sub(excess * column_stride);
-        for word in 0..excess * words {
-            first.add(word * step).cast::<u32>().write(kernels.flip);
+        let batch_stride = to_stride * if is_across { words } else { lines + excess };
+        for batch in 0..excess * block.batches {
+            for word in 0..words {
+                first.add(batch * batch_stride + word * step).cast::<u32>().write(kernels.flip);
+            }
         }
+        let batch_stride = batch_stride as isize;
         let (depth, panel_stride) = (block.depth, kernels.panel * kernels.vector);
         let job = Pack {
             from,
@@ -141,6 +164,8 @@ impl Plan {
             to_stride,
             panel_stride,
             flip: kernels.flip,
+            batches: block.batches,
+            batch_strides: [block.batch_stride, batch_stride],
         };
         let least = match kernels.twinning {
             Some(twinning) if self.spread.depth == 2 => {
@@ -153,11 +178,11 @@ impl Plan {
         };
         let strides = [column_stride as isize, 2 * column_stride as isize];
         let first = Sliver { start: first, step: step as isize, strides };
-        Columns { first, count: lines + excess, least }
+        Columns { first, count: lines + excess, batch_stride, least }
     }
 
     /// Each element of B becomes the real 2 by 2 matrix that does its work on A's two parts.
-    fn twins(&self, job: &Pack, block: Block, is_across: bool) -> Twins {
+    fn twins(&self, job: &Pack, block: &Block, is_across: bool) -> Twins {
         let (a, b) = (self.a.conjugate, self.b.conjugate);
         let (runs, length, negate) = if is_across {
             (block.depth, block.lines, [[false, b], [a == b, a]])
@@ -173,7 +198,7 @@ impl Plan {
     unsafe fn gathered(
         &self,
         of: &Layout,
-        block: Block,
+        block: &Block,
         scratch: &mut Scratch,
     ) -> (*const u8, isize) {
         let (to, element) = (scratch.gathered(), self.factors.bytes());

@@ -29,8 +29,8 @@ pub enum Lay {
 
 impl Layout {
     /// The columns of a matrix of this size.
-    #[inline]
-    pub fn of_columns(matrix: &Matrix, element: Element, rows: u64, columns: u64) -> Layout {
+    #[inline(always)]
+    pub fn of_columns(matrix: Matrix, element: Element, rows: u64, columns: u64) -> Layout {
         let bytes = element.bytes() as isize;
         let in_bytes = |elements: i64| (elements as isize).wrapping_mul(bytes);
         let lay = match (matrix.row_stride == 1, matrix.column_stride == 1) {
@@ -55,10 +55,19 @@ impl Layout {
         }
     }
 
-    /// From one matrix of the batch to the next, if that is fixed.
+    /// The distance from a matrix of the batch to the next. It cuts `count` down to how many lie so.
+    ///
+    /// # Safety
+    /// The batch has that many from `first` on, and at least two.
     #[inline]
-    pub fn batch_stride(&self) -> Option<isize> {
-        (!self.has_pointers).then_some(self.batch)
+    pub unsafe fn spacing(&self, first: usize, count: &mut usize) -> isize {
+        // SAFETY: the caller's promise.
+        let start = |place: usize| unsafe { self.start(first + place) } as isize;
+        let step = |place: usize| start(place).wrapping_sub(start(place - 1));
+        if self.has_pointers {
+            *count = (2..*count).find(|&place| step(place) != step(1)).unwrap_or(*count);
+        }
+        step(1)
     }
 
     /// # Safety
@@ -82,12 +91,16 @@ impl Layout {
 
 /// # Safety
 /// A scalar's address is valid.
-#[inline]
+#[inline(always)]
 pub unsafe fn value_of(scalar: Scalar) -> Complex<f64> {
-    let (address, element) = match scalar {
-        Scalar::Value(real, imaginary) => return Complex::new(real, imaginary),
-        Scalar::At(address, element) => (address, element),
-    };
+    match scalar {
+        Scalar::Value(real, imaginary) => Complex::new(real, imaginary),
+        // SAFETY: the caller's promise.
+        Scalar::At(address, element) => unsafe { read(address, element) },
+    }
+}
+
+unsafe fn read(address: u64, element: Element) -> Complex<f64> {
     macro_rules! read {
         ($type:ty) => {
             // SAFETY: the caller's promise.

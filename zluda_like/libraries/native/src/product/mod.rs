@@ -29,6 +29,7 @@ pub struct Tiles {
     /// The rows, columns and batches of a tile, and how many tiles there are of each.
     size: [usize; 3],
     counts: [usize; 3],
+    nanoseconds: u64,
 }
 
 impl Tiles {
@@ -37,9 +38,14 @@ impl Tiles {
     pub fn new(product: &Product, isa: Isa, threads: usize) -> Tiles {
         let plan = Plan::new(product, isa.available());
         let size = [plan.m, plan.n, plan.batches];
-        let mut tiles = Tiles { plan, size, counts: size.map(|size| size.min(1)) };
-        if tiles.count() > 0 && tiles.plan.nanoseconds >= 2 * LEAST_NANOSECONDS {
-            tiles.cut(threads.max(1));
+        let mut tiles = Tiles {
+            plan,
+            size,
+            counts: size.map(|size| size.min(1)),
+            nanoseconds: product.nanoseconds(),
+        };
+        if tiles.count() > 0 && tiles.nanoseconds >= 2 * LEAST_NANOSECONDS {
+            tiles.cut(product, threads.max(1));
         }
         tiles
     }
@@ -52,7 +58,7 @@ impl Tiles {
     /// About how long one core takes for all of them.
     #[inline]
     pub fn nanoseconds(&self) -> u64 {
-        self.plan.nanoseconds
+        self.nanoseconds
     }
 
     /// # Safety
@@ -78,24 +84,24 @@ impl Tiles {
         }
     }
 
-    fn cut(&mut self, threads: usize) {
+    fn cut(&mut self, product: &Product, threads: usize) {
         let plan = &self.plan;
-        let ample = (plan.nanoseconds / AMPLE_NANOSECONDS) as usize / threads;
+        let ample = (self.nanoseconds / AMPLE_NANOSECONDS) as usize / threads;
         let per_thread = if threads == 1 { 1 } else { ample.clamp(1, AMPLE_TILES_PER_THREAD) };
-        let most = (plan.nanoseconds / LEAST_NANOSECONDS) as usize;
+        let most = (self.nanoseconds / LEAST_NANOSECONDS) as usize;
         let wanted = (threads * per_thread).min(most);
         if plan.batches >= wanted * AMPLE_TILES_PER_THREAD || plan.batches.is_multiple_of(wanted) {
             self.size[2] = plan.batches.div_ceil(most);
         } else {
             self.size[2] = 1;
-            self.cut_matrix(wanted.div_ceil(plan.batches));
+            self.cut_matrix(product, wanted.div_ceil(plan.batches));
         }
         let whole = [self.plan.m, self.plan.n, self.plan.batches];
         self.counts = [0, 1, 2].map(|axis| whole[axis].div_ceil(self.size[axis]));
     }
 
     /// Finds the grid of about `wanted` tiles that costs least.
-    fn cut_matrix(&mut self, wanted: usize) {
+    fn cut_matrix(&mut self, product: &Product, wanted: usize) {
         let plan = &self.plan;
         let [row_unit, column_unit] = plan.units();
         let grid = |down: usize| {
@@ -104,7 +110,8 @@ impl Tiles {
             [rows, plan.n.div_ceil(across).next_multiple_of(column_unit).min(plan.n)]
         };
         let grids = (1..=wanted.min(plan.m.div_ceil(row_unit))).map(grid);
-        if let Some(best) = grids.min_by_key(|&[rows, columns]| plan.cost_of_tile(rows, columns)) {
+        let cost = |&[rows, columns]: &[usize; 2]| product.cost(rows as u64, columns as u64) as u64;
+        if let Some(best) = grids.min_by_key(cost) {
             self.size[..2].copy_from_slice(&best);
         }
     }
@@ -116,8 +123,10 @@ impl Product {
     /// # Safety
     /// All that it describes is valid memory, and nothing else writes it meanwhile.
     pub unsafe fn run_here(&self, isa: Isa) {
-        let tiles = Tiles::new(self, isa, 1);
-        // SAFETY: the caller's promise is the same.
-        unsafe { tiles.run(0..tiles.count()) }
+        let plan = Plan::new(self, isa.available());
+        if plan.m > 0 && plan.n > 0 && plan.batches > 0 {
+            // SAFETY: the caller's promise.
+            unsafe { Runner::new(&plan).run(0..plan.m, 0..plan.n, 0..plan.batches) }
+        }
     }
 }

@@ -38,15 +38,15 @@ fn slivers(columns: usize, most: usize) -> impl Iterator<Item = Run> {
 }
 
 impl Plan {
-    /// `batches` repeats it all, and is only for an A of one panel or less.
-    #[inline]
+    /// Several `batches` are only for an A of one panel or less.
+    #[inline(always)]
     pub unsafe fn outer_products(
         &self,
         a: &Panels,
         b: &Columns,
         depth: usize,
         target: &Target,
-        batches: Option<Loop>,
+        batches: &Loop,
     ) {
         let kernels = self.kernels;
         let might_flush = a.least.min(b.least) == 0 || a.least + b.least < SAFE_EXPONENTS;
@@ -59,7 +59,7 @@ impl Plan {
             last_rows: lanes,
             b: b.first,
             target: *target,
-            loops: [Loop { count: 1, a: 0, b: 0, c: 0, d: 0 }; 2],
+            loops: [Loop::ONCE; 2],
         };
         let mut done = 0;
         while done * lanes < a.rows {
@@ -87,11 +87,7 @@ impl Plan {
                 job.target.d = target.d.offset(top + first * target.d_stride);
                 let (c, d) = (size * target.c_stride, size * target.d_stride);
                 let across = Loop { count: run.count, a: 0, b: b.first.offset(run.size), c, d };
-                job.loops = match batches {
-                    Some(batches) => [batches, across],
-                    None if count == 1 => [down, across],
-                    None => [across, down],
-                };
+                job.loops = if count == 1 { [*batches, across] } else { [across, down] };
                 of_height[run.size - 1](&job);
             }
             done += vectors * count;
@@ -99,7 +95,7 @@ impl Plan {
     }
 
     /// The target is the sums, which it sets or adds to.
-    pub unsafe fn dots(&self, a: Block, b: &Columns, target: &Target) {
+    pub unsafe fn dots(&self, a: &Block, b: &Columns, target: &Target) {
         let (kernels, depth) = (self.kernels, a.depth * self.spread.depth);
         let (most, row_bytes) = (kernels.dots.len(), depth * kernels.element);
         let runs = || if most == COLUMNS { slivers(b.count, COLUMNS) } else { slivers(b.count, 2) };

@@ -13,7 +13,7 @@ const BLOCK_DEPTH: usize = 2048;
 /// How many columns of a large A are read side by side, where it is not packed.
 const STREAMS: usize = 16;
 /// What the first cache surely holds.
-const NEAR_BYTES: usize = 32 << 10;
+pub const NEAR_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -40,7 +40,6 @@ pub struct Plan {
     pub spread: Spread,
     /// How much of k is summed from zero, and then added to what came before.
     pub block_depth: usize,
-    pub nanoseconds: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,27 +59,22 @@ pub struct Spread {
 }
 
 impl Plan {
-    #[inline]
-    pub fn new(product: &Product, isa: Isa) -> Plan {
+    #[inline(always)]
+    pub fn new(product: &Product, mut isa: Isa) -> Plan {
         assert!(product.has_known_types());
-        if is_better_transposed(product) {
-            Plan::as_it_stands(&product.transposed(), isa)
-        } else {
-            Plan::as_it_stands(product, isa)
-        }
-    }
-
-    #[inline]
-    fn as_it_stands(product: &Product, mut isa: Isa) -> Plan {
-        let Product { factors, output, alpha, beta, .. } = *product;
-        let mut a = Layout::of_columns(&product.a.transposed(), factors, product.k, product.m);
-        if product.k == 1 && a.across == factors.bytes() as isize {
+        let (Product { factors, output, alpha, beta, k, .. }, turns) =
+            (*product, is_better_transposed(product));
+        let (m, n) = if turns { (product.n, product.m) } else { (product.m, product.n) };
+        let lines = |of: &Matrix, is_a: bool| if is_a { of.transposed() } else { *of };
+        let (a, b) = if turns { (&product.b, &product.a) } else { (&product.a, &product.b) };
+        let mut a = Layout::of_columns(lines(a, !turns), factors, k, m);
+        if k == 1 && a.across == factors.bytes() as isize {
             a.lay = Lay::Across;
         }
-        let b = Layout::of_columns(&product.b, factors, product.k, product.n);
-        let c = Layout::of_columns(&product.c, output, product.m, product.n);
-        let d = Layout::of_columns(&product.d, output, product.m, product.n);
-        let [m, n, k] = [product.m, product.n, product.k].map(|size| size as usize);
+        let b = Layout::of_columns(lines(b, turns), factors, k, n);
+        let c = Layout::of_columns(lines(&product.c, turns), output, m, n);
+        let d = Layout::of_columns(lines(&product.d, turns), output, m, n);
+        let (m, n, k) = (m as usize, n as usize, k as usize);
         let parts = 1 + usize::from(factors.is_complex());
         let spread = match a.lay {
             Lay::Across => Spread { rows: parts, columns: parts, depth: 1 },
@@ -116,7 +110,8 @@ impl Plan {
         let is_direct = matches!(output, Element::F32 | Element::F64)
             && output == product.sum
             && method != Method::Dots
-            && (c.lay, d.lay) == (Lay::Along, Lay::Along);
+            && d.lay == Lay::Along
+            && (c.lay == Lay::Along || beta == Scalar::ZERO);
         let mut plan = Plan {
             m,
             n,
@@ -137,16 +132,15 @@ impl Plan {
             is_direct,
             spread,
             block_depth: k,
-            nanoseconds: 0,
         };
         if k > STREAMS {
-            plan.block_depth = plan.choose_block_depth(has_few_columns && a_bytes > A_BYTES);
+            plan.block_depth = plan.choose_block_depth();
         }
-        plan.nanoseconds = plan.cost_of_tile(m, n).saturating_mul(product.batches);
         plan
     }
 
-    fn choose_block_depth(&self, streams_a: bool) -> usize {
+    #[inline(always)]
+    fn choose_block_depth(&self) -> usize {
         let kernels = self.kernels;
         let in_bytes =
             |bytes: usize| (bytes * kernels.depth) >> (kernels.word * self.spread.depth).ilog2();
@@ -158,9 +152,15 @@ impl Plan {
                     if self.b.lay == Lay::Along { columns } else { columns.max(kernels.lanes()) };
                 in_bytes(B_BYTES >> columns.ilog2())
             }
-            Method::Unpacked if streams_a => {
-                let of_short_columns = 2 * NEAR_BYTES / (self.m * self.factors.bytes());
-                of_short_columns.clamp(STREAMS, 256).next_multiple_of(STREAMS)
+            Method::Unpacked if self.m.saturating_mul(self.k) > A_BYTES / self.factors.bytes() => {
+                let of_short_columns =
+                    (4 * NEAR_BYTES / self.factors.bytes() / self.m).next_power_of_two();
+                // Columns that lie whole pages apart compete for the same sets of the cache.
+                match self.a.along % 4096 {
+                    0 if kernels.is_plain() && self.n == 1 => STREAMS / 2,
+                    0 => STREAMS,
+                    _ => of_short_columns.clamp(4 * STREAMS, 256),
+                }
             }
             _ => in_bytes(BLOCK_DEPTH * kernels.vector / 64),
         };
@@ -212,19 +212,29 @@ impl Plan {
         let columns = SUMS_BYTES / ((rows * row_bytes + 128) * self.spread.columns) - 1;
         [rows, if columns >= 2 * COLUMNS { columns / COLUMNS * COLUMNS } else { columns }]
     }
+}
 
-    /// In nanoseconds: the multiplications, and each matrix passing through the caches once.
+impl Product {
+    /// About how long one core takes for it.
     #[inline]
-    pub fn cost_of_tile(&self, rows: usize, columns: usize) -> u64 {
-        let (kernels, [rows, columns, k]) =
-            (self.kernels, [rows, columns, self.k].map(|it| it as i64 as f32));
-        let lanes = kernels.lanes() as i32 as f32;
-        let parts = self.spread.columns as i32 as f32;
-        let vectors =
-            (rows * parts * parts / lanes).max(1.0) * columns * k / kernels.depth as i32 as f32;
-        let bytes = (rows + columns) * k * self.factors.bytes() as i32 as f32
-            + rows * columns * self.output.bytes() as i32 as f32;
-        (20.0 + vectors * 0.15 + bytes * 0.012) as u64
+    pub fn nanoseconds(&self) -> u64 {
+        (self.cost(self.m, self.n) * self.batches as i64 as f32) as u64
+    }
+
+    /// In nanoseconds, for a part of one D: the multiplications, and each matrix passing through
+    /// the caches once.
+    #[inline]
+    pub(super) fn cost(&self, rows: u64, columns: u64) -> f32 {
+        let (rows, columns, k) = (rows as i64 as f32, columns as i64 as f32, self.k as i64 as f32);
+        let (multiplication, factor, result) = match self.factors {
+            Element::I8 | Element::I32 => (0.0025, 0.012, 0.05),
+            Element::F16 | Element::Bf16 => (0.008, 0.024, 0.05),
+            Element::F32 => (0.008, 0.03, 0.05),
+            Element::F64 => (0.016, 0.06, 0.1),
+            Element::C32 => (0.032, 0.06, 0.2),
+            Element::C64 => (0.064, 0.12, 0.4),
+        };
+        15.0 + rows * columns * (k * multiplication + result) + (rows + columns) * k * factor
     }
 }
 

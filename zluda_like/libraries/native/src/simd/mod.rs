@@ -14,6 +14,8 @@ pub(crate) use inlined;
 mod avx2;
 mod avx512;
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
 pub use avx2::Avx2;
 pub use avx512::Avx512;
 
@@ -72,7 +74,6 @@ pub fn times(part: Part, factor: usize) -> Part {
 /// Asks for a cache line. Any address will do.
 #[inline(always)]
 pub fn prefetch(address: *const u8) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: a prefetch cannot fault, and every x86-64 processor has it.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }

@@ -51,10 +51,20 @@ impl Case {
         let [has_factors, has_c] = scalars.map(|scalar| scalar != Number::ZERO);
         let (a, a_values) = fill(Operand::A, [k, m, batches], factors, has_factors);
         let (b, b_values) = fill(Operand::B, [k, n, batches], factors, has_factors);
-        let (c, c_values) = fill(Operand::C, [m, n, batches], output, has_c);
-        let matrices = (a.matrix.transposed(), b.matrix, c.matrix);
-        let (inputs, d) = match random.u8(..4) {
-            0 => (vec![a, b, c], Stored::new([m, n, batches], output, random)),
+        let (c, mut c_values) = fill(Operand::C, [m, n, batches], output, has_c);
+        let mut matrices = (a.matrix.transposed(), b.matrix, c.matrix);
+        let kind_of_c = random.u8(..10);
+        // A bias repeats one column or one row.
+        if kind_of_c < 2 {
+            let (stride, first): (_, &dyn Fn(usize) -> usize) = match kind_of_c {
+                0 => (&mut matrices.2.column_stride, &|place| place - place / m % n * m),
+                _ => (&mut matrices.2.row_stride, &|place| place - place % m),
+            };
+            *stride = 0;
+            c_values = (0..c_values.len()).map(|place| c_values[first(place)]).collect();
+        }
+        let (inputs, d) = match kind_of_c {
+            0..4 => (vec![a, b, c], Stored::new([m, n, batches], output, random)),
             _ => (vec![a, b], c),
         };
         let scalar_type = match (factors, output) {

@@ -79,6 +79,8 @@ pub struct Stored {
     /// The place of the first element, and the strides of rows, columns and batches.
     origin: i64,
     strides: [i64; 3],
+    /// Where each matrix of the batch lies among the others.
+    slots: Vec<i64>,
     _pointers: Vec<u64>,
 }
 
@@ -99,18 +101,24 @@ impl Stored {
         let bytes = element.bytes() as i64;
         let memory = Fenced::new((length * bytes) as usize, random.u8(..4) > 0);
         let at = |place: i64| (memory.bytes.as_ptr() as i64 + (origin + place) * bytes) as u64;
-        let pointers: Vec<_> = (0..batches).map(|batch| at(batch * strides[2] - gap)).collect();
-        let (address, batch) = match random.u8(..4) {
-            0 => (pointers.as_ptr() as u64, Batch::Pointers { offset: gap }),
-            _ => (at(0), Batch::Stride(strides[2])),
+        let mut slots: Vec<_> = (0..batches).collect();
+        let has_pointers = random.u8(..4) == 0;
+        if has_pointers {
+            slots.rotate_left(random.usize(..batches as usize));
+        }
+        let pointers: Vec<_> = slots.iter().map(|slot| at(slot * strides[2] - gap)).collect();
+        let (address, batch) = match has_pointers {
+            true => (pointers.as_ptr() as u64, Batch::Pointers { offset: gap }),
+            false => (at(0), Batch::Stride(strides[2])),
         };
         let matrix =
             Matrix { address, row_stride: down, column_stride: across, batch, conjugate: false };
-        Stored { matrix, memory, element, origin, strides, _pointers: pointers }
+        Stored { matrix, memory, element, origin, strides, slots, _pointers: pointers }
     }
 
-    pub fn place(&self, index: [usize; 3]) -> std::ops::Range<usize> {
-        let offset: i64 = (0..3).map(|axis| index[axis] as i64 * self.strides[axis]).sum();
+    pub fn place(&self, [row, column, batch]: [usize; 3]) -> std::ops::Range<usize> {
+        let index = [row as i64, column as i64, self.slots[batch]];
+        let offset: i64 = (0..3).map(|axis| index[axis] * self.strides[axis]).sum();
         let start = (self.origin + offset) as usize * self.element.bytes();
         start..start + self.element.bytes()
     }
