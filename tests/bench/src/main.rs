@@ -6,6 +6,7 @@ mod compiling;
 mod kernel;
 mod native;
 mod overheads;
+mod products;
 mod results;
 
 use std::fs;
@@ -40,10 +41,21 @@ struct Arguments {
     /// Time halves, dot products and matrix products beside code that is vectorised by hand
     #[arg(long, conflicts_with_all = ["ours", "overheads", "chart", "list"])]
     native: bool,
+    /// Time cuBLAS's products beside OpenBLAS and MKL. A filter may also name any shape, as in
+    /// f16:TN:576x16x1536
+    #[arg(long, conflicts_with_all = ["ours", "overheads", "chart", "list", "native"])]
+    products: bool,
+    /// Leave out the large products
+    #[arg(long, requires = "products")]
+    short: bool,
 }
 
 fn main() {
-    let Arguments { filters, ours, overheads, rounds, chart, list, native } = Arguments::parse();
+    let Arguments { filters, ours, overheads, rounds, chart, list, native, products, short } =
+        Arguments::parse();
+    if products {
+        return products::print(&filters, short);
+    }
     if native {
         return native::print(&filters);
     }

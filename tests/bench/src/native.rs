@@ -23,13 +23,7 @@ pub fn print(filters: &[String]) {
         nvcc.flags(&format!("-I{blas}/include -L{blas}/lib -lopenblas -Xlinker=-rpath={blas}/lib"));
     println!("| Case | anywarp, µs | By hand, µs | Ratio |\n|---|---:|---:|---:|");
     for source in sources {
-        let mut run = Run::program(nvcc.build(source)).backend("cpu");
-        // Its threads then spin for 2^20 cycles after a call, and not through anywarp's turn.
-        run = run.env("OPENBLAS_THREAD_TIMEOUT", "20");
-        // In some virtual machines OpenBLAS settles for AVX2, at half the speed.
-        if is_x86_feature_detected!("avx512vl") {
-            run = run.env("OPENBLAS_CORETYPE", "SkylakeX");
-        }
+        let run = with_openblas(Run::program(nvcc.build(source)).backend("cpu"));
         let outcome = run.time_limit(Duration::from_secs(600)).finish();
         outcome.assert_success();
         for line in outcome.stdout.lines() {
@@ -37,5 +31,17 @@ pub fn print(filters: &[String]) {
             let [ours, twin] = [words[1], words[2]].map(|time| time.parse::<f64>().unwrap() * 1e6);
             println!("| {} | {ours:.1} | {twin:.1} | {:.2} |", words[0], ours / twin);
         }
+    }
+}
+
+/// Makes OpenBLAS a fair peer.
+pub fn with_openblas(run: Run) -> Run {
+    // Its threads then spin for 2^20 cycles after a call, and not through anywarp's turn.
+    let run = run.env("OPENBLAS_THREAD_TIMEOUT", "20");
+    // In some virtual machines it settles for AVX2, at half the speed.
+    if is_x86_feature_detected!("avx512vl") {
+        run.env("OPENBLAS_CORETYPE", "SkylakeX")
+    } else {
+        run
     }
 }
