@@ -10,6 +10,7 @@ import torch
 from torch.testing._comparison import default_tolerances
 from torch.testing._internal.common_device_type import onlyCPU, precisionOverride, toleranceOverride
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 OPERATORS = {operator.full_name: operator for operator in op_db}
@@ -66,7 +67,7 @@ class Case:
 
     def tolerances(self, result: Any) -> tuple[float, float]:
         dtype = result.dtype if torch.is_tensor(result) else self.dtype
-        if not (dtype.is_floating_point or dtype.is_complex):
+        if dtype.itemsize == 1 or not (dtype.is_floating_point or dtype.is_complex):
             return 0, 0
         allowed = [(BETWEEN_DEVICES, BETWEEN_DEVICES), default_tolerances(dtype)]
         for note in self.notes():
@@ -84,18 +85,23 @@ class Case:
         )
 
     def is_unspecified(self) -> bool:
-        """Whether PyTorch marks the values as random, uninitialised or otherwise not comparable."""
-        return any(
-            getattr(note, "test_name", None) == "test_compare_cpu"
-            and note.is_active("TestCommon", "test_compare_cpu", "cuda", self.dtype, {})
-            and any(map(excuses, note.decorators))
-            for note in OPERATORS[self.operator].decorators
-        )
+        """Whether the values are uninitialised, or come from the device's own random numbers."""
+        with RandomnessWatch() as watch:
+            self.run("cpu")
+        return watch.has_drawn or "empty" in self.operator
 
 
-def excuses(decorator: Callable) -> bool:
-    is_skip = getattr(decorator, "__qualname__", "").startswith("skip")
-    return is_skip or decorator is unittest.expectedFailure
+class RandomnessWatch(TorchDispatchMode):
+    """PyTorch's tag is not enough, as attention has it even without dropout."""
+
+    has_drawn = False
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        state = torch.get_rng_state()
+        result = operator(*args, **(kwargs or {}))
+        if torch.Tag.nondeterministic_seeded in operator.tags:
+            self.has_drawn |= not torch.equal(state, torch.get_rng_state())
+        return result
 
 
 def draw(seed: int, number: int) -> tuple[Case, Any]:
