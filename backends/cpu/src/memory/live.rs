@@ -1,8 +1,10 @@
 //! The regions that hold allocations. Copies and fills run outside the fault guard, so they may
 //! name no other part of the arena, and they keep their regions until they are done.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use anywarp_device::{Address, Error, Fault, Result};
@@ -12,6 +14,9 @@ use super::{Region, arena};
 
 /// By their first pages.
 static LIVE: RwLock<BTreeMap<usize, Weak<Region>>> = RwLock::new(BTreeMap::new());
+
+/// How many have left it.
+static RETIRED: AtomicU64 = AtomicU64::new(0);
 
 /// A region that copies and fills may use.
 pub struct LiveRegion(Arc<Region>);
@@ -57,6 +62,7 @@ pub fn region_at(address: usize) -> Option<Arc<Region>> {
 impl Drop for LiveRegion {
     fn drop(&mut self) {
         LIVE.write().remove(&self.0.pages().start);
+        RETIRED.fetch_add(1, Ordering::Release);
     }
 }
 
@@ -67,8 +73,31 @@ fn region_with(start: usize, bytes: u64) -> Option<Arc<Region>> {
 }
 
 /// Whether all of a range can be read and written, or `None` if its start is not the device's.
+///
+/// A small product is done sooner than its operands are looked up. So a thread remembers the last
+/// few regions that it found, until any is retired.
 pub fn is_device_memory(address: Address, bytes: u64) -> Option<bool> {
-    arena::contains(address as usize).then(|| region_with(address as usize, bytes).is_some())
+    thread_local! {
+        /// Each one's start and end, and the count of retired regions from before it was found.
+        static FOUND: [Cell<[u64; 3]>; 4] = const { [const { Cell::new([0; 3]) }; 4] };
+    }
+    let (retired, end) = (RETIRED.load(Ordering::Acquire), address.saturating_add(bytes));
+    FOUND.with(|found| {
+        let holds = |[first, last, then]: [u64; 3]| {
+            then == retired && (first..last).contains(&address) && end <= last
+        };
+        if found.iter().any(|region| holds(region.get())) {
+            return Some(true);
+        }
+        let region =
+            arena::contains(address as usize).then(|| region_with(address as usize, bytes))?;
+        if let Some(region) = &region {
+            let newest =
+                [region.start() as u64, (region.start() + region.capacity()) as u64, retired];
+            found.iter().fold(newest, |newer, place| place.replace(newer));
+        }
+        Some(region.is_some())
+    })
 }
 
 impl Hold {

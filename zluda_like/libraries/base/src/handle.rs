@@ -110,19 +110,7 @@ impl Handle {
 #[inline]
 pub unsafe fn read_scalar(pointer: *const c_void, element: Element) -> Result<Scalar> {
     valid(!pointer.is_null())?;
-    let part = |index: usize| {
-        let pointer = pointer.wrapping_byte_add(index * element.real().bytes());
-        // SAFETY: the caller's promise.
-        unsafe {
-            match element {
-                Element::F16 => pointer.cast::<half::f16>().read_unaligned().into(),
-                Element::Bf16 => pointer.cast::<half::bf16>().read_unaligned().into(),
-                Element::F32 | Element::C32 => pointer.cast::<f32>().read_unaligned().into(),
-                Element::F64 | Element::C64 => pointer.cast::<f64>().read_unaligned(),
-                Element::I8 => pointer.cast::<i8>().read().into(),
-                Element::I32 => pointer.cast::<i32>().read_unaligned().into(),
-            }
-        }
-    };
-    Ok(Scalar::Value(part(0), if element.is_complex() { part(1) } else { 0.0 }))
+    // SAFETY: the caller's promise.
+    let (real, imaginary) = unsafe { Scalar::At(pointer as u64, element).read() };
+    Ok(Scalar::Value(real, imaginary))
 }

@@ -60,13 +60,7 @@ impl Stream {
                 return self.stage(&extents, Box::new(all));
             }
         };
-        let mut at_once = || {
-            check(name, table, &extents, true)?;
-            body(0..tiles, &extents);
-            Ok(())
-        };
-        if nanoseconds <= BRIEF_NANOSECONDS
-            && let Some(result) = self.run_if_idle(table, &mut at_once)
+        if let Some(result) = self.at_once(name, nanoseconds, &extents, || body(0..tiles, &extents))
         {
             return result;
         }
@@ -77,13 +71,25 @@ impl Stream {
         unsafe { self.launch_job(table, kind, Job::<F, N>::enter, tiles, (&raw const job).cast()) }
     }
 
-    fn run_if_idle(&self, table: &Table, work: &mut dyn FnMut() -> Result) -> Option<Result> {
+    /// Does the work on this thread, if it is brief, the device is the CPU and the stream is idle.
+    /// [`Stream::on_host`] tries this first; a caller that does so itself may spare preparing tiles.
+    #[inline]
+    pub fn at_once(
+        &self,
+        name: &str,
+        nanoseconds: u64,
+        extents: &[Extent],
+        work: impl Fn(),
+    ) -> Option<Result> {
+        let table =
+            self.driver.table.filter(|_| nanoseconds <= BRIEF_NANOSECONDS && cpu().is_some())?;
         unsafe extern "C" fn call(closure: *mut c_void) {
             // SAFETY: it is the one from below, which is still there.
             unsafe { (*closure.cast::<&mut dyn FnMut()>())() }
         }
         let mut result = None;
-        let mut guarded: &mut dyn FnMut() = &mut || result = Some(anywarp_edge::guard(&mut *work));
+        let checked = || check(name, table, extents, true).map(|()| work());
+        let mut guarded: &mut dyn FnMut() = &mut || result = Some(anywarp_edge::guard(checked));
         // SAFETY: the function goes with the pointer.
         unsafe { (table.run_if_idle)(self.raw(), call, (&raw mut guarded).cast()) };
         result

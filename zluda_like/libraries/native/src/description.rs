@@ -95,4 +95,32 @@ impl Matrix {
 impl Scalar {
     pub const ZERO: Scalar = Scalar::Value(0.0, 0.0);
     pub const ONE: Scalar = Scalar::Value(1.0, 0.0);
+
+    /// Its real and its imaginary part.
+    ///
+    /// # Safety
+    /// The host can read its address, if it has one.
+    #[inline(always)]
+    pub unsafe fn read(self) -> (f64, f64) {
+        let (address, element) = match self {
+            Scalar::Value(real, imaginary) => return (real, imaginary),
+            Scalar::At(address, element) => (address, element),
+        };
+        macro_rules! part {
+            ($type:ty, $index:literal) => {
+                // SAFETY: the caller's promise.
+                f64::from(unsafe { (address as *const $type).add($index).read_unaligned() })
+            };
+        }
+        match element {
+            Element::F16 => (part!(half::f16, 0), 0.0),
+            Element::Bf16 => (part!(half::bf16, 0), 0.0),
+            Element::F32 => (part!(f32, 0), 0.0),
+            Element::F64 => (part!(f64, 0), 0.0),
+            Element::C32 => (part!(f32, 0), part!(f32, 1)),
+            Element::C64 => (part!(f64, 0), part!(f64, 1)),
+            Element::I8 => (part!(i8, 0), 0.0),
+            Element::I32 => (part!(i32, 0), 0.0),
+        }
+    }
 }

@@ -1,9 +1,6 @@
-//! Matrices and scalars, as the kernels want them.
+//! A matrix, as the kernels want it.
 
-use half::{bf16, f16};
-use num_complex::Complex;
-
-use crate::description::{Batch, Element, Matrix, Scalar};
+use crate::description::{Batch, Element, Matrix};
 
 /// A matrix as lines of elements: the rows of A, or the columns of B, C and D. Strides are in bytes.
 #[derive(Clone, Copy)]
@@ -86,38 +83,5 @@ impl Layout {
     pub fn at(&self, start: *mut u8, line: usize, element: usize) -> *mut u8 {
         let offset = self.across.wrapping_mul(line as isize);
         start.wrapping_offset(offset).wrapping_offset(self.along.wrapping_mul(element as isize))
-    }
-}
-
-/// # Safety
-/// A scalar's address is valid.
-#[inline(always)]
-pub unsafe fn value_of(scalar: Scalar) -> Complex<f64> {
-    match scalar {
-        Scalar::Value(real, imaginary) => Complex::new(real, imaginary),
-        // SAFETY: the caller's promise.
-        Scalar::At(address, element) => unsafe { read(address, element) },
-    }
-}
-
-unsafe fn read(address: u64, element: Element) -> Complex<f64> {
-    macro_rules! read {
-        ($type:ty) => {
-            // SAFETY: the caller's promise.
-            unsafe { (address as *const $type).read_unaligned() }
-        };
-    }
-    match element {
-        Element::F16 => f64::from(read!(f16)).into(),
-        Element::Bf16 => f64::from(read!(bf16)).into(),
-        Element::F32 => f64::from(read!(f32)).into(),
-        Element::F64 => read!(f64).into(),
-        Element::I8 => f64::from(read!(i8)).into(),
-        Element::I32 => f64::from(read!(i32)).into(),
-        Element::C32 => {
-            let [real, imaginary] = read!([f32; 2]);
-            Complex::new(real.into(), imaginary.into())
-        }
-        Element::C64 => read!(Complex<f64>),
     }
 }

@@ -7,8 +7,9 @@ use std::ptr::null_mut;
 use num_complex::Complex;
 
 use super::factors::{Block, padded};
-use super::layout::{Lay, value_of};
+use super::layout::Lay;
 use super::plan::{Method, NEAR_BYTES, Plan};
+use crate::description::Scalar;
 use crate::kernels::{Finish, Loop, Parts, Target, copy_strided};
 use crate::scratch::Scratch;
 
@@ -41,6 +42,10 @@ struct Piece {
 impl<'p> Runner<'p> {
     #[inline(always)]
     pub unsafe fn new(plan: &'p Plan) -> Runner<'p> {
+        let value_of = |scalar: Scalar| {
+            let (real, imaginary) = scalar.read();
+            Complex::new(real, imaginary)
+        };
         let alpha = if plan.k == 0 { Complex::ZERO } else { value_of(plan.alpha) };
         Runner { plan, alpha, beta: value_of(plan.beta), scratch: Scratch::default() }
     }
