@@ -200,13 +200,22 @@ impl<'a, 'c> Emitter<'a, 'c> {
         usual: impl FnOnce(&mut Self, &Pattern<'a, 'c>) -> Parts<'c>,
         by_lane: impl FnOnce(&mut Self, &Scattered<'c>) -> Parts<'c>,
     ) -> Parts<'c> {
-        let (llvm, addresses) = (self.llvm, self.scattered(space, address));
-        let tested = match self.shape(address).exact() {
-            Some(_) => Some((llvm.constant(1, 1), self.pattern(space, address))),
-            None => (self.plan.shapes.likely(address).affine())
-                .and_then(|likely| self.test_pattern(&addresses, likely)),
+        let llvm = self.llvm;
+        // A known pattern is tested in scalars, and the lanes' addresses wait for the rare way.
+        let early = self.shape(address).affine().is_none().then(|| self.scattered(space, address));
+        let tested = match &early {
+            Some(addresses) => (self.plan.shapes.likely(address).affine())
+                .and_then(|likely| self.test_pattern(addresses, likely)),
+            None => {
+                let holds = self.is_unwrapped(address).unwrap_or_else(|| llvm.constant(1, 1));
+                Some((holds, self.pattern(space, address)))
+            }
         };
-        let Some((holds, pattern)) = tested else { return by_lane(self, &addresses) };
+        let by_lane = |this: &mut Self| {
+            let addresses = early.unwrap_or_else(|| this.scattered(space, address));
+            by_lane(this, &addresses)
+        };
+        let Some((holds, pattern)) = tested else { return by_lane(self) };
         let unmasked = |this: &mut Self| this.with_mask(None, |this| usual(this, &pattern));
         if self.all_active && self.shape(address).exact().is_some() {
             return unmasked(self);
@@ -220,7 +229,7 @@ impl<'a, 'c> Emitter<'a, 'c> {
         let records = self.either(
             llvm.and(holds, llvm.all(self.mask)),
             |this| joined(unmasked(this)),
-            |this| joined(by_lane(this, &addresses)),
+            |this| joined(by_lane(this)),
         );
         records.into_iter().flat_map(|all| llvm.deinterleave(all, count.get())).collect()
     }

@@ -108,8 +108,18 @@ impl<'a, 'c> Emitter<'a, 'c> {
     }
 
     pub(super) fn prefetch_runs(&self, pattern: &Pattern<'_, 'c>, runs: &[Run], distance: V<'c>) {
+        const LINE: i64 = CACHE_LINE as i64;
+        let mut last: Option<(usize, i64)> = None;
         for run in runs {
-            for line in (0..run.bytes as i64).step_by(CACHE_LINE) {
+            let (base, mut at) = (run.first_lane / pattern.affine.group, 0);
+            // Short runs that follow each other share their lines.
+            if let Some((_, fetched)) = last.filter(|&(its_base, _)| its_base == base)
+                && let gap @ 0..LINE = run.start.wrapping_sub(fetched)
+            {
+                at = LINE - gap;
+            }
+            for line in (at..run.bytes as i64).step_by(CACHE_LINE) {
+                last = Some((base, run.start.wrapping_add(line)));
                 self.prefetch(pattern, run.first_lane, run.start.wrapping_add(line), distance);
             }
         }
