@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
-use crate::items::Items;
+use crate::items::{Items, Order};
 use crate::launch::{Grid, PausedBlock};
 use crate::patience::Patience;
-use crate::pool::{Job, Pool};
+use crate::pool::{Job, Pool, QueueId};
 use crate::queue::Backlog;
 use crate::routine::Tiles;
 use crate::transfer::Transfer;
@@ -23,6 +23,8 @@ use crate::worker::Worker;
 
 /// A launch that is over in this time is done sooner alone than by waking another worker.
 const BRIEF: Duration = Duration::from_micros(30);
+/// The least work that repays fetching it from another core.
+const CHUNK: Duration = Duration::from_micros(5);
 
 pub enum Work {
     Grid(Grid),
@@ -32,7 +34,7 @@ pub enum Work {
 
 pub struct Batch {
     work: Work,
-    items: CachePadded<Items>,
+    items: Items,
     crew: CachePadded<Crew>,
     pool: &'static Pool,
     /// The queue that goes on when the last item has finished.
@@ -70,11 +72,13 @@ impl Batch {
             return Parting::Finished;
         }
         let (pool, count) = (worker.turn.pool, work.items());
-        let items = CachePadded::new(Items::new(count, pool.width() as u64));
+        let is_brief = count == 1 || work.is_best_done_alone(pool);
+        let order = if is_brief { Order::LowestFirst } else { work.order() };
+        let items = Items::new(count, pool.width() as u64, order);
         let crew = CachePadded::new(Crew { runners: 1.into(), working: 1.into() });
         let batch = Arc::new(Batch { work, items, crew, pool, owner });
         let parting = match &batch.work {
-            Work::Grid(grid) if count > 1 => batch.lead_grid(grid, worker),
+            Work::Grid(grid) if count > 1 => batch.lead_grid(grid, is_brief, worker),
             _ => {
                 batch.staff(pool.width());
                 batch.run_items(worker, Items::take)
@@ -83,14 +87,13 @@ impl Batch {
         batch.part(parting)
     }
 
-    fn lead_grid(self: &Arc<Self>, grid: &Grid, worker: &mut Worker) -> Parting {
+    fn lead_grid(self: &Arc<Self>, grid: &Grid, is_brief: bool, worker: &mut Worker) -> Parting {
         let habits = grid.habits();
         // In a chunk, a block that others wait for would start only after those before it.
         if habits.waits.load(Relaxed) {
             self.items.hand_out_singly();
         }
         let (start, mut taken, mut is_alone) = (Instant::now(), 0, true);
-        let is_brief = habits.pace.predict(self.items.count).is_some_and(|time| time < BRIEF);
         let parting = self.run_items(worker, |items| {
             if is_alone && (!is_brief || start.elapsed() > BRIEF) {
                 is_alone = false;
@@ -248,6 +251,10 @@ impl Job for Batch {
     fn stands_still(&self) -> bool {
         self.crew.working.load(Relaxed) == 0
     }
+
+    fn queue(&self) -> Option<QueueId> {
+        Some(self.owner.id())
+    }
 }
 
 impl Job for Waiter {
@@ -266,6 +273,23 @@ impl Job for Waiter {
 }
 
 impl Work {
+    fn is_best_done_alone(&self, pool: &Pool) -> bool {
+        let time = match self {
+            Work::Grid(grid) => grid.habits().pace.predict(grid.blocks()),
+            Work::Transfer(_) | Work::Routine(_) => None,
+        };
+        let is_below = |limit| time.is_some_and(|time| time < limit);
+        is_below(CHUNK) || !pool.has_idle_thread() && is_below(BRIEF)
+    }
+
+    fn order(&self) -> Order {
+        match self {
+            Work::Grid(grid) if grid.may_wait() => Order::LowestFirst,
+            Work::Grid(grid) => Order::ByCore { worth_taking: grid.habits().pace.blocks_in(CHUNK) },
+            Work::Transfer(_) | Work::Routine(_) => Order::ByCore { worth_taking: 1 },
+        }
+    }
+
     pub fn items(&self) -> u64 {
         match self {
             Work::Grid(grid) => grid.blocks(),

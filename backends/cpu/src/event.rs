@@ -1,18 +1,20 @@
 //! A point in a queue that threads and other queues can wait for.
 
+use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
-use anywarp_device::{Event, Result};
+use anywarp_device::{Error, Event, Result};
 use parking_lot::Mutex;
 
 use crate::group::Group;
 use crate::host;
-use crate::pool::{Job, Pool};
+use crate::pool::{Job, Pool, QueueId};
 
 pub struct CpuEvent {
     pool: &'static Pool,
     /// The address of its group, which lasts for as long as the event has not completed.
     group: usize,
+    queue: QueueId,
     /// When it completed, or the failure that came before it.
     outcome: OnceLock<Result<u64>>,
     /// Queues that stand still until then, without holding a thread.
@@ -20,9 +22,9 @@ pub struct CpuEvent {
 }
 
 impl CpuEvent {
-    pub fn new(group: &Group) -> CpuEvent {
+    pub fn new(group: &Group, queue: QueueId) -> CpuEvent {
         let (pool, group) = (group.pool, std::ptr::from_ref(group).addr());
-        CpuEvent { pool, group, outcome: OnceLock::new(), parked: Mutex::default() }
+        CpuEvent { pool, group, queue, outcome: OnceLock::new(), parked: Mutex::default() }
     }
 
     pub fn belongs_to(&self, group: &Group) -> bool {
@@ -56,7 +58,15 @@ impl Event for CpuEvent {
     }
 
     fn timestamp(&self) -> Result<u64> {
-        self.pool.spin_until(|| self.outcome.get().is_some());
+        thread_local!(static IS_VISITING: Cell<bool> = const { Cell::new(false) });
+        if self.outcome.get().is_none() {
+            // A signal handler has interrupted a block on this thread, which may be the one to wait for.
+            if IS_VISITING.replace(true) {
+                return Err(Error::Lost("a signal handler cannot wait for the device".into()));
+            }
+            self.pool.visit(self.queue, || self.outcome.get().is_some());
+            IS_VISITING.set(false);
+        }
         self.outcome.wait().clone()
     }
 }

@@ -9,13 +9,18 @@ const MODE_BITS: u32 = !0x3f;
 
 /// Sets the default modes, and gives the ones before if they were others.
 pub fn use_default() -> Option<u32> {
-    let mut before = 0u32;
-    // SAFETY: it only writes to the local.
-    unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut before, options(nostack)) };
+    let before = get();
     (before & MODE_BITS != DEFAULT_MXCSR).then(|| {
         set(DEFAULT_MXCSR);
         before
     })
+}
+
+pub fn get() -> u32 {
+    let mut modes = 0;
+    // SAFETY: it only writes to the local.
+    unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut modes, options(nostack)) };
+    modes
 }
 
 pub fn set(modes: u32) {

@@ -42,6 +42,11 @@ impl Pace {
         Some(Duration::from_nanos(blocks.saturating_mul(each.get())))
     }
 
+    /// How many blocks are likely to take this long, and at least one.
+    pub fn blocks_in(&self, time: Duration) -> u64 {
+        (time.as_nanos() as u64).checked_div(self.0.load(Relaxed)).unwrap_or(0).max(1)
+    }
+
     pub fn record(&self, blocks: u64, time: Duration) {
         let each = (time.as_nanos() as u64).div_ceil(blocks);
         self.0.store(each.max(self.0.load(Relaxed) / 8 * 7), Relaxed);

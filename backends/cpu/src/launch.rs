@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anywarp_cpu_abi::LaunchFacts;
 use anywarp_device::{Error, Fault, Launch, Result};
@@ -18,8 +19,8 @@ use crate::{MAX_SHARED_BYTES, host};
 
 /// How often a block pauses between two looks at what else could run.
 const PAUSES_PER_LOOK: u32 = 64;
-/// Blocks may take less time than reading the clock.
-const MOST_BLOCKS_PER_LOOK: u64 = 64;
+/// Blocks may take less time than it does to look whether to go on.
+const TIME_PER_LOOK: Duration = Duration::from_micros(4);
 /// The most that a multiprocessor of any NVIDIA GPU keeps live.
 const RESIDENT_BLOCKS: u32 = 32;
 const RESIDENT_THREADS: u32 = 2048;
@@ -62,6 +63,11 @@ impl Grid {
         self.facts.grid.iter().map(|&size| u64::from(size)).product()
     }
 
+    /// Whether a block may wait for another, which must then start no later than it does.
+    pub fn may_wait(&self) -> bool {
+        self.kernel.facts.waits
+    }
+
     pub fn habits(&self) -> &Habits {
         &self.kernel.habits
     }
@@ -99,16 +105,24 @@ impl Grid {
             local: space.local.at_least(warps * needs.local_bytes_per_warp)?,
             context: space.context.at_least(warps * needs.context_bytes_per_warp)?,
             block: self.position(first),
+            more: 0,
             stack_top: space.stack.top(),
             paused_at: 0,
         };
-        let turn = worker.turn;
-        self.enter(call, space, worker, group, || {
-            let done = blocks.start - first;
-            let looks = || done.is_power_of_two() || done.is_multiple_of(MOST_BLOCKS_PER_LOOK);
-            let gives_way = turn.pool.is_contended() && looks() && turn.is_over();
-            !gives_way && !group.has_failed() && blocks.next().is_some()
-        })
+        let (turn, per_look) = (worker.turn, self.habits().pace.blocks_in(TIME_PER_LOOK));
+        let mut rest = blocks.clone();
+        let mut paused = self.enter(call, space, worker, group, |most| {
+            // The pace may be that of a smaller input, so runs grow only as blocks end.
+            let count = most.min(per_look).min(rest.start - first).min(rest.end - rest.start);
+            let count = if turn.is_over() || group.has_failed() { 0 } else { count };
+            rest.start += count;
+            count
+        });
+        blocks.start = rest.start;
+        if let Ok(Some(PausedBlock { call, .. })) = &mut paused {
+            blocks.start -= u64::from(std::mem::take(&mut call.more));
+        }
+        paused
     }
 
     /// Goes on with a block of this grid, and gives it back if it keeps pausing.
@@ -118,22 +132,27 @@ impl Grid {
         worker: &mut Worker,
         group: &Group,
     ) -> Result<Option<PausedBlock>> {
-        self.enter(block.call, block.workspace, worker, group, || false)
+        self.enter(block.call, block.workspace, worker, group, |_| 0)
     }
 
+    /// `take` gives the number of blocks to go on with, up to its argument.
     fn enter(
         &self,
         mut call: Call,
         workspace: Box<Workspace>,
         worker: &mut Worker,
         group: &Group,
-        mut takes_another: impl FnMut() -> bool,
+        mut take: impl FnMut(u64) -> u64,
     ) -> Result<Option<PausedBlock>> {
-        let pauses = Cell::new(0);
-        let advance = |block: &mut [u32; 3]| {
-            *block = self.after(*block);
-            pauses.set(0);
-            takes_another()
+        let (pauses, mut has_paused) = (Cell::new(0), false);
+        let advance = |call: &mut Call| {
+            call.block = self.after(call.block);
+            // Pauses are counted for each block.
+            has_paused |= pauses.take() > 0;
+            let left_in_row = self.facts.grid[0] - call.block[0];
+            let count = take(if has_paused { 1 } else { left_in_row.into() });
+            call.more = count.saturating_sub(1) as u32;
+            count > 0
         };
         let on_pause = || pauses.replace(pauses.get() + 1) < PAUSES_PER_LOOK && !group.has_failed();
         // SAFETY: the workspace is this call's own and large enough, and the code is loaded.

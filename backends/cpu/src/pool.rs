@@ -4,6 +4,9 @@
 //! wait, those that run give way after a short [turn](crate::worker::Turn). A worker that may be
 //! blocked is not counted ([`Pool::block_in_place`]), and a [watcher](Pool::watch) finds a thread for the
 //! jobs behind code that cannot give way. The lock is taken once for each turn, never for each block.
+//!
+//! A host thread that waits for a queue may do that queue's work meanwhile, as a [guest](Pool::visit).
+//! It has a core already, where a worker would have to be woken and take that core from it.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -31,6 +34,8 @@ const TICK: Duration = Duration::from_millis(10);
 const TOLERATED_TICKS: u32 = 10;
 /// A longer line of jobs is not searched.
 const SHORT_LINE: usize = 16;
+/// From the start of a launch to the arrival of a thread that waits for it at once.
+const GUESTS_DELAY: Duration = Duration::from_micros(2);
 
 pub trait Job: Send + Sync {
     /// Gives what is left to do, if the job gave way to others.
@@ -40,7 +45,15 @@ pub trait Job: Send + Sync {
     fn stands_still(&self) -> bool {
         true
     }
+
+    /// The queue whose next commands it runs, if any.
+    fn queue(&self) -> Option<QueueId> {
+        None
+    }
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct QueueId(pub usize);
 
 pub struct Pool {
     width: usize,
@@ -50,8 +63,13 @@ pub struct Pool {
     /// Copies of the state for threads that poll, brought up to date by `settle`.
     can_start: CachePadded<AtomicBool>,
     is_contended: CachePadded<AtomicBool>,
+    is_looking: CachePadded<AtomicBool>,
     awake: CachePadded<AtomicUsize>,
     host_spinner: Spinner,
+    /// Whether a guest has come since one was last waited for in vain.
+    has_guests: CachePadded<AtomicBool>,
+    /// What guests work with.
+    spare_workers: Mutex<Vec<Worker>>,
 }
 
 #[derive(Default)]
@@ -65,6 +83,8 @@ struct State {
     /// Workers without a job that will look for one unasked: new, spinning or just woken.
     looking: usize,
     sleeping: usize,
+    /// Those of the computing and the looking that are host threads.
+    guests: usize,
     /// Sleepers that were told to wake. They already count as looking.
     summons: usize,
     has_watcher: bool,
@@ -86,7 +106,7 @@ impl State {
     }
 
     fn workers(&self) -> usize {
-        self.awake() + self.sleeping
+        self.awake() + self.sleeping - self.guests
     }
 }
 
@@ -99,8 +119,11 @@ impl Pool {
             wake_up: Condvar::new(),
             can_start: CachePadded::default(),
             is_contended: CachePadded::default(),
+            is_looking: CachePadded::default(),
             awake: CachePadded::default(),
             host_spinner: Spinner::default(),
+            has_guests: CachePadded::default(),
+            spare_workers: Mutex::default(),
         }
     }
 
@@ -113,12 +136,60 @@ impl Pool {
         self.is_contended.load(Relaxed)
     }
 
-    /// On a host thread: polls briefly, unless that would take a core from a worker.
-    pub fn spin_until(&self, condition: impl Fn() -> bool) {
-        let has_spare_core = || self.awake.load(Relaxed) < self.cores;
-        if !condition() && has_spare_core() {
-            self.host_spinner.spin_until(|| condition() || !has_spare_core());
+    /// On a host thread: runs the queue's jobs, and polls briefly between them. It returns when the
+    /// wait is over, or had better be spent asleep. It never takes a core from a worker.
+    pub fn visit(&'static self, queue: QueueId, is_over: impl Fn() -> bool) {
+        if self.awake.load(Relaxed) >= self.cores {
+            return;
         }
+        let (mut worker, mut state) = (None, self.lock());
+        state.guests += 1;
+        state.looking += 1;
+        self.has_guests.store(true, Relaxed);
+        let mut has_spun = false;
+        while !is_over() && state.awake() <= self.cores + state.summons {
+            if self.startable(&state) == 0 {
+                if std::mem::replace(&mut has_spun, true) {
+                    break;
+                }
+                self.publish(&state);
+                drop(state);
+                let is_crowded = || self.awake.load(Relaxed) > self.cores;
+                let looks = || is_over() || self.can_start.load(Relaxed) || is_crowded();
+                has_spun = !self.host_spinner.spin_until(looks);
+                state = self.lock();
+            } else if state.jobs.front().is_some_and(|(job, _)| job.queue() == Some(queue)) {
+                let job = self.start_first(state);
+                let spare = || self.spare_workers.lock().pop().unwrap_or(Worker::guest(self));
+                let gave_way;
+                (state, gave_way) = self.take_turn(job, worker.get_or_insert_with(spare));
+                if gave_way {
+                    break;
+                }
+            } else {
+                break;
+            }
+        }
+        state.guests -= 1;
+        state.looking -= 1;
+        self.settle(state);
+        if let Some(mut worker) = worker {
+            worker.leave_thread();
+            self.spare_workers.lock().push(worker);
+        }
+    }
+
+    /// On a worker: whether another thread is awake and would take a job. One that has just queued
+    /// work often comes to wait for it, and is given the time to.
+    pub fn has_idle_thread(&self) -> bool {
+        let has_one = || self.is_looking.load(Relaxed);
+        if self.has_guests.load(Relaxed) && self.awake.load(Relaxed) < self.cores {
+            let has_come = thread::spin(GUESTS_DELAY, has_one);
+            if !has_come {
+                self.has_guests.store(false, Relaxed);
+            }
+        }
+        has_one()
     }
 
     /// Makes sure that there is a worker.
@@ -213,12 +284,14 @@ impl Pool {
     fn publish(&self, state: &State) {
         // A store takes the cache line from every thread that polls it, even if it changes nothing.
         let (can_start, awake) = (self.startable(state) > 0, state.awake());
-        if self.can_start.load(Relaxed) != can_start {
-            self.can_start.store(can_start, Relaxed);
-        }
-        let is_contended = state.wanted > 0 && (!can_start || state.looking == 0);
-        if self.is_contended() != is_contended {
-            self.is_contended.store(is_contended, Relaxed);
+        for (flag, holds) in [
+            (&self.can_start, can_start),
+            (&self.is_contended, state.wanted > 0 && (!can_start || state.looking == 0)),
+            (&self.is_looking, state.looking > state.summons),
+        ] {
+            if flag.load(Relaxed) != holds {
+                flag.store(holds, Relaxed);
+            }
         }
         if self.awake.load(Relaxed) != awake {
             self.awake.store(awake, Relaxed);
@@ -230,16 +303,22 @@ impl Pool {
             let (mut worker, spinner) = (Worker::new(self), Spinner::default());
             let mut state = self.lock();
             while let Some(job) = self.next_job(state, &spinner) {
-                worker.begin_turn();
-                let rest = job.run(&mut worker);
-                state = self.lock();
-                rest.into_iter().for_each(|rest| state.add(rest, 1));
-                state.computing -= 1;
-                state.looking += 1;
+                (state, _) = self.take_turn(job, &mut worker);
             }
         })?;
         state.looking += 1;
         Ok(())
+    }
+
+    /// Also tells whether the job gave way.
+    fn take_turn(&self, job: Arc<dyn Job>, worker: &mut Worker) -> (MutexGuard<'_, State>, bool) {
+        worker.begin_turn();
+        let rest = job.run(worker);
+        let (mut state, gave_way) = (self.lock(), rest.is_some());
+        rest.into_iter().for_each(|rest| state.add(rest, 1));
+        state.computing -= 1;
+        state.looking += 1;
+        (state, gave_way)
     }
 
     fn ensure_watcher(&'static self, state: &mut State) {
@@ -283,7 +362,7 @@ impl Pool {
         let mut has_spun = false;
         while self.startable(&state) == 0 {
             // Once all work has ended, a host thread is about to need a core.
-            let free_cores = self.cores - usize::from(state.computing == 0);
+            let free_cores = self.cores - usize::from(state.computing + state.guests == 0);
             if !has_spun && state.awake() <= free_cores {
                 self.publish(&state);
                 drop(state);
@@ -296,7 +375,12 @@ impl Pool {
                 return None;
             }
         }
-        let (job, workers) = state.jobs.pop_front()?;
+        Some(self.start_first(state))
+    }
+
+    /// For a thread that is looking, when a job can start.
+    fn start_first(&'static self, mut state: MutexGuard<State>) -> Arc<dyn Job> {
+        let (job, workers) = state.jobs.pop_front().expect("a job that can start");
         if workers > 1 {
             state.jobs.push_front((job.clone(), workers - 1));
         }
@@ -308,7 +392,7 @@ impl Pool {
         state.looking -= 1;
         state.computing += 1;
         self.settle(state);
-        Some(job)
+        job
     }
 
     /// Sleeps until summoned, or returns false if the pool no longer needs this worker.

@@ -14,7 +14,7 @@ use crate::batch::{Batch, Parting, Work};
 use crate::event::CpuEvent;
 use crate::group::Group;
 use crate::launch::Grid;
-use crate::pool::Job;
+use crate::pool::{Job, QueueId};
 use crate::routine::{RoutineKernel, Tiles, as_host_code};
 use crate::transfer::Transfer;
 use crate::worker::Worker;
@@ -122,7 +122,7 @@ impl Queue for CpuQueue {
     }
 
     fn signal(&self, _timed: bool) -> Result<Arc<dyn Event>> {
-        let event = Arc::new(CpuEvent::new(&self.0.group));
+        let event = Arc::new(CpuEvent::new(&self.0.group, self.0.id()));
         self.push(Step::Signal(event.clone()))?;
         Ok(event)
     }
@@ -144,7 +144,13 @@ impl Queue for CpuQueue {
 }
 
 impl Backlog {
-    fn next_step(&self) -> Option<Step> {
+    pub fn id(&self) -> QueueId {
+        QueueId(std::ptr::from_ref(self).addr())
+    }
+
+    /// Also tells whether an event came before the step.
+    fn next_step(&self) -> Option<(Step, bool)> {
+        let mut has_signalled = false;
         let mut state = self.state.lock();
         state.has_moved = true;
         loop {
@@ -153,10 +159,13 @@ impl Backlog {
             }
             match state.steps.pop_front() {
                 // Completed under the lock, so that whoever it wakes finds the queue idle.
-                Some(Step::Signal(event)) => event.complete(self.group.check()),
+                Some(Step::Signal(event)) => {
+                    event.complete(self.group.check());
+                    has_signalled = true;
+                }
                 step => {
                     state.active = step.is_some();
-                    return step;
+                    return step.map(|step| (step, has_signalled));
                 }
             }
         }
@@ -201,8 +210,10 @@ impl Job for Backlog {
     /// Runs steps until there are none, another worker is in charge, or the turn is over.
     fn run(self: Arc<Self>, worker: &mut Worker) -> Option<Arc<dyn Job>> {
         let mut has_begun = false;
-        while let Some(step) = self.next_step() {
-            if std::mem::replace(&mut has_begun, true) && worker.turn.is_over() {
+        while let Some((step, follows_event)) = self.next_step() {
+            // That event may be what a guest waits for.
+            let is_unfit = worker.is_guest && (follows_event || !matches!(step, Step::Work(_)));
+            if is_unfit || std::mem::replace(&mut has_begun, true) && worker.turn.is_over() {
                 self.state.lock().steps.push_front(step);
                 return Some(self);
             }
@@ -213,5 +224,9 @@ impl Job for Backlog {
             }
         }
         None
+    }
+
+    fn queue(&self) -> Option<QueueId> {
+        Some(self.id())
     }
 }

@@ -28,6 +28,12 @@ pub fn spawn(
     thread.map(drop)
 }
 
+/// The number of the core that the calling thread has at the moment.
+pub fn core() -> usize {
+    // SAFETY: this query has no preconditions.
+    unsafe { libc::sched_getcpu() }.max(0) as usize
+}
+
 /// Polls before a sleep, for as long as that tends to pay. It does not when waits are long, nor on
 /// a busy machine, where the thread that is waited for may need this very core.
 #[derive(Default)]
@@ -43,20 +49,28 @@ impl Spinner {
     /// After those, one wait in this many tries again.
     const RETRY: u32 = 64;
 
-    pub fn spin_until(&self, condition: impl Fn() -> bool) {
+    /// Tells whether the condition came to hold.
+    pub fn spin_until(&self, condition: impl Fn() -> bool) -> bool {
         let misses = self.misses.load(Relaxed);
-        if misses < Self::TOLERATED_MISSES || misses.is_multiple_of(Self::RETRY) {
-            let start = Instant::now();
-            while start.elapsed() < Self::LIMIT {
-                if condition() {
-                    if misses != 0 {
-                        self.misses.store(0, Relaxed);
-                    }
-                    return;
-                }
-                std::hint::spin_loop();
-            }
+        let tries = misses < Self::TOLERATED_MISSES || misses.is_multiple_of(Self::RETRY);
+        let holds = tries && spin(Self::LIMIT, condition);
+        if !holds {
+            self.misses.fetch_add(1, Relaxed);
+        } else if misses != 0 {
+            self.misses.store(0, Relaxed);
         }
-        self.misses.fetch_add(1, Relaxed);
+        holds
     }
+}
+
+/// Polls for at most this long, and tells whether the condition came to hold.
+pub fn spin(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    true
 }

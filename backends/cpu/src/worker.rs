@@ -20,6 +20,8 @@ static SPARE_WORKSPACES: Mutex<Vec<Box<Workspace>>> = Mutex::new(Vec::new());
 
 pub struct Worker {
     pub turn: Turn,
+    /// Whether its thread is the host's, which runs nothing but blocks and transfers.
+    pub is_guest: bool,
     paused_blocks: u32,
     guard: Option<Guard>,
     workspace: Option<Box<Workspace>>,
@@ -50,7 +52,22 @@ impl Turn {
 
 impl Worker {
     pub fn new(pool: &'static Pool) -> Worker {
-        Worker { turn: Turn { pool, began: None }, paused_blocks: 0, guard: None, workspace: None }
+        Worker {
+            turn: Turn { pool, began: None },
+            is_guest: false,
+            paused_blocks: 0,
+            guard: None,
+            workspace: None,
+        }
+    }
+
+    pub fn guest(pool: &'static Pool) -> Worker {
+        Worker { is_guest: true, ..Worker::new(pool) }
+    }
+
+    /// Gives the thread its own state back.
+    pub fn leave_thread(&mut self) {
+        self.guard.iter_mut().for_each(Guard::leave_thread);
     }
 
     pub fn begin_turn(&mut self) {
@@ -66,10 +83,12 @@ impl Worker {
     }
 
     pub fn guard(&mut self) -> Result<&mut Guard> {
-        match &mut self.guard {
-            Some(guard) => Ok(guard),
-            none => Ok(none.insert(Guard::new()?)),
-        }
+        let guard = match &mut self.guard {
+            Some(guard) => guard,
+            none => none.insert(Guard::new()?),
+        };
+        guard.take_thread();
+        Ok(guard)
     }
 
     pub fn take_workspace(&mut self) -> Result<Box<Workspace>> {

@@ -69,6 +69,8 @@ pub struct CompiledKernel {
     /// The sizes of the two areas that a block needs, for each of its warps.
     pub local_bytes_per_warp: u64,
     pub context_bytes_per_warp: u64,
+    /// Whether a block may wait for another block, another kernel or the host.
+    pub waits: bool,
     /// What did not become plain vector code, each with its line of PTX, in order.
     pub remarks: Vec<(u32, Remark)>,
 }

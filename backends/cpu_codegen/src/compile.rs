@@ -53,6 +53,7 @@ fn generate(
         shared_bytes: kernel.shared_bytes + 2 * emit::SHARED_MARGIN,
         local_bytes_per_warp: emit::local_bytes_per_warp(kernel),
         context_bytes_per_warp: code.context_bytes_per_warp,
+        waits: kernel.waits,
         remarks: code.remarks.into_iter().collect(),
     })
 }

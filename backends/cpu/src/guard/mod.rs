@@ -9,25 +9,22 @@ pub mod actions;
 mod operand;
 mod signals;
 mod stack;
+mod thread_state;
 
-use std::arch::{asm, naked_asm};
+use std::arch::naked_asm;
 use std::mem::offset_of;
 use std::ptr;
 
 use anywarp_cpu_abi::{Entry, LaunchFacts};
-use anywarp_device::{Error, Result};
+use anywarp_device::Result;
 use ptx_frontend::ir::Trap;
 
-use crate::memory::{Access, Mapping};
+use crate::float_modes;
 
 pub use operand::LONGEST_INSTRUCTION;
 pub use signals::SIGNALS;
 pub use stack::Stack;
-
-/// Room for the largest register state, and for a handler of the host's that runs before ours.
-const SIGNAL_STACK_BYTES: usize = 256 << 10;
-/// Round to nearest, keep subnormals, and raise no exception.
-const DEFAULT_MXCSR: u32 = 0x1f80;
+use thread_state::{SignalStack, Takeover};
 
 /// An [`Entry`] and its arguments.
 #[repr(C)]
@@ -39,6 +36,8 @@ pub struct Call {
     pub local: *mut u8,
     pub context: *mut u8,
     pub block: [u32; 3],
+    /// How many blocks follow it along x with no return in between.
+    pub more: u32,
     pub stack_top: usize,
     /// The stack pointer of a block that has been set aside, or else zero.
     pub paused_at: usize,
@@ -62,25 +61,32 @@ struct Frame<'a> {
     on_pause: &'a dyn Fn() -> bool,
 }
 
-/// Readies its thread to run kernels.
+/// What a thread needs to run kernels.
 pub struct Guard {
     key: libc::pthread_key_t,
-    _signal_stack: Mapping,
-    /// It belongs to one thread.
-    _not_send: std::marker::PhantomData<*const ()>,
+    /// It goes before the stack that it has put in place.
+    takeover: Option<Takeover>,
+    signal_stack: SignalStack,
 }
 
 impl Guard {
     pub fn new() -> Result<Guard> {
-        let key = signals::install()?;
-        let stack = Mapping::new(SIGNAL_STACK_BYTES, Access::Data)
-            .map_err(|_| Error::OutOfMemory(SIGNAL_STACK_BYTES as u64))?;
-        set_signal_stack(stack.start(), 0);
-        Ok(Guard { key, _signal_stack: stack, _not_send: std::marker::PhantomData })
+        Ok(Guard { key: signals::install()?, takeover: None, signal_stack: SignalStack::new()? })
+    }
+
+    /// Readies the calling thread, until [`Guard::leave_thread`].
+    pub fn take_thread(&mut self) {
+        self.takeover.get_or_insert_with(|| Takeover::new(&self.signal_stack));
+        // A worker runs the host's callbacks, which may change them.
+        float_modes::use_default();
+    }
+
+    pub fn leave_thread(&mut self) {
+        self.takeover = None;
     }
 
     /// Runs blocks until one stops, and leaves that one in `call`. `advance` moves on to the next
-    /// block, if there is one. Whenever a block pauses, `on_pause` says whether it may go on.
+    /// blocks, if there are any. Whenever a block pauses, `on_pause` says whether it may go on.
     /// If not, it is set aside, and a later run with the same `call` resumes it.
     ///
     /// # Safety
@@ -88,14 +94,13 @@ impl Guard {
     pub unsafe fn run(
         &mut self,
         call: &mut Call,
-        mut advance: impl FnMut(&mut [u32; 3]) -> bool,
+        mut advance: impl FnMut(&mut Call) -> bool,
         on_pause: &dyn Fn() -> bool,
     ) -> std::result::Result<(), Stop> {
         let mut frame = Frame { landing: 0, fault: None, paused_at: 0, on_pause };
         let frame = &raw mut frame;
         // SAFETY: the frame is published only while it lives, and the caller vouches for the calls.
         unsafe {
-            use_default_floating_point();
             libc::pthread_setspecific(self.key, frame.cast());
             let outcome = loop {
                 let code = enter(call, &raw mut (*frame).landing);
@@ -103,7 +108,7 @@ impl Guard {
                 match ((*frame).fault, code) {
                     (Some(stop), _) => break Err(stop),
                     (None, _) if call.paused_at != 0 => break Ok(()),
-                    (None, 0) if advance(&mut call.block) => {}
+                    (None, 0) if advance(call) => {}
                     (None, 0) => break Ok(()),
                     (None, _) => {
                         break Err(Trap::from_code(code).map_or(Stop::Instruction, Stop::Trap));
@@ -116,38 +121,13 @@ impl Guard {
     }
 }
 
-impl Drop for Guard {
-    fn drop(&mut self) {
-        set_signal_stack(0, libc::SS_DISABLE);
-    }
-}
-
-fn set_signal_stack(start: usize, ss_flags: libc::c_int) {
-    let stack = libc::stack_t { ss_sp: start as *mut _, ss_flags, ss_size: SIGNAL_STACK_BYTES };
-    // SAFETY: the guard keeps the stack mapped for as long as it is set.
-    unsafe { libc::sigaltstack(&raw const stack, ptr::null_mut()) };
-}
-
-/// A worker inherits the modes of the thread that started it, and runs the host's callbacks.
-fn use_default_floating_point() {
-    /// The low bits only record exceptions.
-    const MODE_BITS: u32 = !0x3f;
-    let mut current = 0u32;
-    // SAFETY: the mode that is set is the one that Rust assumes.
-    unsafe {
-        asm!("stmxcsr [{}]", in(reg) &raw mut current, options(nostack));
-        if current & MODE_BITS != DEFAULT_MXCSR {
-            asm!("ldmxcsr [{}]", in(reg) &DEFAULT_MXCSR, options(nostack));
-        }
-    }
-}
-
 #[unsafe(naked)]
-unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
+unsafe extern "C" fn enter(call: &mut Call, landing: *mut usize) -> u32 {
     naked_asm!(
         ".irp register, rbp, rbx, r12, r13, r14, r15",
         "push \\register",
         ".endr",
+        "push rdi",
         "push rsi",
         "mov [rsi], rsp",
         "mov rax, rdi",
@@ -157,6 +137,7 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         "mov rdx, [rax + {paused_at}]",
         "test rdx, rdx",
         "jnz 2f",
+        "3:",
         "lea rsp, [rcx - 16]",
         "mov ecx, [rax + {block} + 8]",
         "push rcx",
@@ -170,7 +151,16 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         "mov r9d, [rax + {block}]",
         "call [rax + {entry}]",
         "mov rsp, [rsp + 16]",
-        "jmp {leave}",
+        "test eax, eax",
+        "jnz {leave}",
+        "mov rdi, [rsp + 8]",
+        "cmp dword ptr [rdi + {more}], 0",
+        "je {leave}",
+        "mov rax, rdi",
+        "dec dword ptr [rax + {more}]",
+        "inc dword ptr [rax + {block}]",
+        "mov rcx, [rax + {stack_top}]",
+        "jmp 3b",
         "2:",
         "mov rsp, rdx",
         ".irp register, rax, r15, r14, r13, r12, rbx, rbp",
@@ -184,6 +174,7 @@ unsafe extern "C" fn enter(call: &Call, landing: *mut usize) -> u32 {
         local = const offset_of!(Call, local),
         context = const offset_of!(Call, context),
         block = const offset_of!(Call, block),
+        more = const offset_of!(Call, more),
         stack_top = const offset_of!(Call, stack_top),
         paused_at = const offset_of!(Call, paused_at),
         leave = sym leave,
@@ -196,6 +187,7 @@ unsafe extern "C" fn leave() {
     naked_asm!(
         "pop rsi",
         "mov qword ptr [rsi], 0",
+        "pop rdi",
         ".irp register, r15, r14, r13, r12, rbx, rbp",
         "pop \\register",
         ".endr",

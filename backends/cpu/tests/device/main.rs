@@ -3,6 +3,7 @@
 
 mod compiler;
 mod faults;
+mod guests;
 mod memory;
 mod pool;
 mod queues;

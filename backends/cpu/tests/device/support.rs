@@ -31,6 +31,7 @@ pub fn compiled(image: Vec<u8>) -> CompiledKernel {
         shared_bytes: 0,
         local_bytes_per_warp: AREA_BYTES_PER_WARP,
         context_bytes_per_warp: AREA_BYTES_PER_WARP,
+        waits: true,
         remarks: Vec::new(),
     }
 }
@@ -53,7 +54,8 @@ pub fn launch_of(kernel: Arc<dyn LoadedKernel>, blocks: u32) -> Launch {
     }
 }
 
-pub fn launch(blocks: u32, body: impl Fn(&Block) -> u32 + Send + Sync + 'static) -> Launch {
+/// Code that calls the [`Body`] whose address is its parameter.
+pub fn trampoline() -> Vec<u8> {
     unsafe extern "C" fn entry(
         facts: *const LaunchFacts,
         parameters: *const u8,
@@ -68,11 +70,14 @@ pub fn launch(blocks: u32, body: impl Fn(&Block) -> u32 + Send + Sync + 'static)
         let (facts, body) = unsafe { (&*facts, *parameters.cast::<&&Body>()) };
         body(&Block { facts, position: [x, y, z], areas: [shared, local, context] })
     }
-    let body: &&Body = leak(leak(body) as &Body);
     // mov rax, entry; jmp rax
-    let image = [&[0x48, 0xb8][..], &(entry as *const () as usize).to_le_bytes(), &[0xff, 0xe0]];
+    [&[0x48, 0xb8][..], &(entry as *const () as usize).to_le_bytes(), &[0xff, 0xe0]].concat()
+}
+
+pub fn launch(blocks: u32, body: impl Fn(&Block) -> u32 + Send + Sync + 'static) -> Launch {
+    let body: &&Body = leak(leak(body) as &Body);
     let parameters = (&raw const *body as usize).to_le_bytes().into();
-    Launch { parameters, ..launch_of(load(image.concat()), blocks) }
+    Launch { parameters, ..launch_of(load(trampoline()), blocks) }
 }
 
 pub fn queue() -> Box<dyn Queue> {
