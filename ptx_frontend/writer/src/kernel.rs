@@ -58,6 +58,11 @@ fn dialect(op: Op) -> (&'static str, u32) {
 }
 
 pub fn kernel(kernel: &Kernel) -> Result<Module> {
+    resident_kernel(kernel, 1)
+}
+
+/// The same, of an exact shape, in so few registers that a multiprocessor holds this many blocks.
+pub fn resident_kernel(kernel: &Kernel, blocks: u32) -> Result<Module> {
     let mut function = kernel.function.clone();
     expand::all_but(&mut function, has_instruction);
     let function = &function;
@@ -92,6 +97,9 @@ pub fn kernel(kernel: &Kernel) -> Result<Module> {
 
     let (version, sm) = function.insts().map(|it| dialect(it.op)).fold(OLDEST_DIALECT, Ord::max);
     let shape = match kernel.shape {
+        BlockShape::Exact(size) if blocks > 1 => {
+            format!(".reqntid {}\n.minnctapersm {blocks}\n", list(&size))
+        }
         BlockShape::Exact(size) => format!(".reqntid {}\n", list(&size)),
         BlockShape::Linear | BlockShape::Any => String::new(),
     };

@@ -24,7 +24,7 @@ mod writer;
 
 use anywarp_ir::{Features, Function, Op, Type};
 
-pub use kernel::{Module, Parameter, kernel};
+pub use kernel::{Module, Parameter, kernel, resident_kernel};
 use writer::{Home, Writer};
 
 /// An operation that the passes should have removed, or that needs a kernel around it.

@@ -69,13 +69,20 @@ pub fn some() {
 
 /// Every type, size and transposition.
 pub fn all() {
-    let handle = handle();
-    for (types, sizes) in TYPES.into_iter().flat_map(|types| SIZES.map(|sizes| (types, sizes))) {
-        for seed in 0..if sizes == MANY_TILES { 4 } else { 16 } {
-            let by_rows = [(seed + seed / 4) % 2 == 1, seed / 2 % 2 == 1];
-            Case { types, sizes, by_rows, seed }.check(&handle);
+    let check_all = |types| {
+        let handle = handle();
+        for sizes in SIZES {
+            for seed in 0..if sizes == MANY_TILES { 4 } else { 16 } {
+                let by_rows = [(seed + seed / 4) % 2 == 1, seed / 2 % 2 == 1];
+                Case { types, sizes, by_rows, seed }.check(&handle);
+            }
         }
-    }
+    };
+    std::thread::scope(|scope| {
+        for types in TYPES {
+            scope.spawn(move || check_all(types));
+        }
+    });
 }
 
 /// A batch of matrices, on both sides.

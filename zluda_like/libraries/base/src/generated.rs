@@ -24,6 +24,11 @@ pub trait Generated: Clone + Eq + Hash + Send + 'static {
 
     fn block(&self) -> [u32; 3];
 
+    /// How many blocks a multiprocessor should have registers for.
+    fn resident_blocks(&self) -> u32 {
+        1
+    }
+
     /// Describes one thread, with the functions of [`anywarp_builder`].
     fn build(&self, arguments: Inside<Self::Arguments>);
 }
@@ -32,21 +37,23 @@ pub trait Generated: Clone + Eq + Hash + Send + 'static {
 pub struct Recipe {
     pub name: String,
     pub block: [u32; 3],
+    resident_blocks: u32,
     body: Box<dyn Fn() + Send>,
 }
 
 impl Recipe {
     pub fn new<K: Generated>(key: K) -> Recipe {
         let (name, block) = (format!("anywarp_{}", key.name()), key.block());
+        let resident_blocks = key.resident_blocks();
         let body = Box::new(move || key.build(Parameters::default().read::<K::Arguments>()));
-        Recipe { name, block, body }
+        Recipe { name, block, resident_blocks, body }
     }
 
     /// Its PTX, and the dynamic shared memory that a launch needs.
     pub fn write(&self) -> (String, u32) {
         let kernel = anywarp_builder::kernel(&self.name, self.block, &self.body);
         assert!(kernel.shared_bytes <= MAX_SHARED_BYTES, "{} shares too much", self.name);
-        let module = anywarp_ptx_writer::kernel(&kernel);
+        let module = anywarp_ptx_writer::resident_kernel(&kernel, self.resident_blocks);
         (module.expect("the builder makes only what can be written").text, kernel.shared_bytes)
     }
 }

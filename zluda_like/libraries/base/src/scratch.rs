@@ -54,17 +54,18 @@ impl Stream {
             self.workspace.set(Workspace { address: address + (room - rest), bytes: rest });
             return Ok(Scratch { stream: self, address: start, is_allocated: false });
         }
-        self.allocate(bytes, CU_MEM_LOCATION_TYPE_DEVICE, self.device()?.ordinal)
+        self.allocate(bytes, CU_MEM_LOCATION_TYPE_DEVICE)
     }
 
     /// Memory of the host's. A capture cannot have it.
     pub(crate) fn pinned_scratch(&self, bytes: u64) -> Result<Scratch<'_>> {
-        self.allocate(bytes, CU_MEM_LOCATION_TYPE_HOST, 0)
+        self.allocate(bytes, CU_MEM_LOCATION_TYPE_HOST)
     }
 
-    fn allocate(&self, bytes: u64, kind: CUmemLocationType, id: i32) -> Result<Scratch<'_>> {
+    fn allocate(&self, bytes: u64, kind: CUmemLocationType) -> Result<Scratch<'_>> {
+        let device = self.device()?.ordinal;
         let address = self.driver.despite_capture(|| {
-            let pool = pool_at(self.driver, kind, id)?;
+            let pool = pool_at(self.driver, kind, device)?;
             // SAFETY: it gets a place for its result.
             self.output(|driver, stream, address| unsafe {
                 driver.cuMemAllocFromPoolAsync(address, bytes.max(1) as usize, pool, stream)
@@ -75,23 +76,27 @@ impl Stream {
 }
 
 /// Our own, so that the settings and the counts of the program's pools stay its own.
-fn pool_at(driver: &Driver, kind: CUmemLocationType, id: i32) -> Result<CUmemoryPool> {
-    static POOLS: Mutex<Vec<((CUmemLocationType, i32), CUmemoryPool)>> = Mutex::new(Vec::new());
+fn pool_at(driver: &Driver, kind: CUmemLocationType, device: CUdevice) -> Result<CUmemoryPool> {
+    type Place = (CUmemLocationType, CUdevice);
+    static POOLS: Mutex<Vec<(Place, CUmemoryPool)>> = Mutex::new(Vec::new());
     let mut pools = POOLS.lock();
-    if let Some(&(_, pool)) = pools.iter().find(|(place, _)| *place == (kind, id)) {
+    if let Some(&(_, pool)) = pools.iter().find(|(place, _)| *place == (kind, device)) {
         return Ok(pool);
     }
-    let mut properties =
-        CUmemPoolProps { allocType: CU_MEM_ALLOCATION_TYPE_PINNED, ..Default::default() };
-    properties.location.r#type = kind;
-    properties.location.anonymous1.id = id;
-    let (threshold, mut kept) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, KEPT_BYTES);
-    // SAFETY: the result has a place, and the attribute has 64 bits.
-    let pool = unsafe {
-        let pool = output(|pool| driver.cuMemPoolCreate(pool, &properties))?;
-        check(driver.cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast()))
-            .map(|()| pool)?
+    let mut location = CUmemLocation { r#type: CU_MEM_LOCATION_TYPE_DEVICE, ..Default::default() };
+    location.anonymous1.id = device;
+    let grant = CUmemAccessDesc { location, flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    let properties = CUmemPoolProps {
+        allocType: CU_MEM_ALLOCATION_TYPE_PINNED,
+        location: CUmemLocation { r#type: kind, ..location },
+        ..Default::default()
     };
-    pools.push(((kind, id), pool));
-    Ok(pool)
+    let (threshold, mut kept) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, KEPT_BYTES);
+    // SAFETY: the result has a place, the attribute has 64 bits, and there is one grant.
+    unsafe {
+        let pool = output(|pool| driver.cuMemPoolCreate(pool, &properties))?;
+        check(driver.cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast()))?;
+        check(driver.cuMemPoolSetAccess(pool, &grant, 1))?;
+        Ok(pools.push_mut(((kind, device), pool)).1)
+    }
 }

@@ -157,6 +157,11 @@ impl Generated for Tiled {
         [THREADS, 1, 1]
     }
 
+    /// One block computes while the other waits at its barrier.
+    fn resident_blocks(&self) -> u32 {
+        2
+    }
+
     fn build(&self, it: OperandsInside) {
         let (types, layouts) = (self.types, self.layouts());
         let (rest, down) = block_index(Axis::X).split(it.m.div_ceil(layouts[0].lines).narrow());
