@@ -33,9 +33,10 @@ impl Scratch<'_> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         if self.is_allocated {
-            // It fails only in a context that has failed, or a capture that is spoiled.
             // SAFETY: it takes no pointer of the host's.
-            _ = self.stream.call(|driver, raw| unsafe { driver.cuMemFreeAsync(self.address, raw) });
+            let free = |driver: &Driver, raw| unsafe { driver.cuMemFreeAsync(self.address, raw) };
+            // It fails only in a context that has failed, or a capture that is spoiled.
+            _ = self.stream.driver.despite_capture(|| self.stream.call(free));
         }
     }
 }

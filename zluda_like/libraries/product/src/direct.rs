@@ -10,10 +10,11 @@ use anywarp_native::Product;
 use crate::operands::{Operands, OperandsInside, Order, Types};
 
 const THREADS: u32 = 128;
+const ENOUGH_THREADS: u64 = 1 << 18;
 /// How many columns share each element of A, if there are several.
 const COLUMNS: u32 = 4;
-/// How many terms of a single column are loaded before the first is needed.
-const UNROLLING: u32 = 4;
+/// About how many bytes a thread loads before it needs the first.
+const BYTES_IN_FLIGHT: u32 = 80;
 
 /// A team of lanes makes some elements of one row of D.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,7 +41,12 @@ impl Direct {
             .flat_map(move |types| teams.map(|(lanes, columns)| Direct { types, lanes, columns }))
     }
 
-    pub fn threads(&self, product: &Product) -> u64 {
+    /// How many such products it takes to keep a large GPU busy.
+    pub fn room(&self, product: &Product) -> u64 {
+        ENOUGH_THREADS / self.threads(product)
+    }
+
+    fn threads(&self, product: &Product) -> u64 {
         let factors = [product.m, product.n.div_ceil(self.columns.into()), product.batches];
         factors.into_iter().fold(self.lanes.into(), u64::saturating_mul)
     }
@@ -63,8 +69,9 @@ impl Direct {
                 sum.update(|sum| x.mul_add(y, sum));
             }
         };
-        let rounds: &[u32] = if self.columns == 1 { &[UNROLLING, 1] } else { &[1] };
-        for &terms in rounds {
+        let term_bytes = (1 + self.columns) * self.types.sum().bytes() as u32;
+        let unrolling = 1 << (BYTES_IN_FLIGHT / term_bytes).ilog2();
+        for terms in (unrolling > 1).then_some(unrolling).into_iter().chain([1u32]) {
             while_loop(
                 || (next.get() + (terms - 1) * self.lanes).lt(depth),
                 || {

@@ -30,15 +30,15 @@ pub fn launch(stream: &Stream, product: &Product, singles: Singles) -> Result {
         true => None,
         false => Some(method_for(product, singles, stream.device()?)),
     };
-    let threads = match method {
-        Some(method) => Tiled::new(product, method).threads(product),
-        None => Direct::of(product).threads(product),
+    let room = match method {
+        Some(method) => Tiled::new(product, method).room(product),
+        None => Direct::of(product).room(product),
     };
     let run = |product: &Product| match method {
         Some(method) => Tiled::new(product, method).launch(stream, product),
         None => Direct::of(product).launch(stream, product),
     };
-    match split::slice_length(product, threads) {
+    match split::slice_length(product, room) {
         Some(length) => split::launch(stream, product, length, run),
         None => run(product),
     }

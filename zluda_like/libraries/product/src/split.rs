@@ -8,15 +8,13 @@ use anywarp_native::Product;
 use crate::operands::{Operands, Types};
 
 const THREADS: u32 = 128;
-/// About what keeps a large GPU busy.
-const ENOUGH_THREADS: u64 = 1 << 16;
 /// A slice is a multiple of this long, which keeps the factors' alignment too.
 const SLICE_STEP: u64 = 256;
 const MOST_SLICES: u64 = 256;
 
-/// The length of a slice, if a kernel with this many threads would leave the GPU idle.
-pub fn slice_length(product: &Product, threads: u64) -> Option<u64> {
-    let slices = (ENOUGH_THREADS / threads).clamp(1, MOST_SLICES);
+/// The length of a slice, if slices pay on a GPU that has room for this many.
+pub fn slice_length(product: &Product, room: u64) -> Option<u64> {
+    let slices = room.clamp(1, MOST_SLICES);
     let length = product.k.div_ceil(slices).next_multiple_of(SLICE_STEP);
     let is_single = |it: Matrix| product.batches == 1 && matches!(it.batch, Batch::Stride(_));
     // Where `alpha` is zero, the factors need not exist.

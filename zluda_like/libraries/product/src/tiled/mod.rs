@@ -17,6 +17,7 @@ use crate::operands::{Operands, OperandsInside, Order, Output, Types};
 use panel::{Layout, Panel, Source};
 
 const THREADS: u32 = 256;
+const ENOUGH_BLOCKS: u64 = 256;
 /// The bytes of the widest access, by which the rows in shared memory are padded too.
 const RUN_BYTES: u32 = 16;
 /// Finished sums pass through shared memory in slabs of about this size.
@@ -98,8 +99,9 @@ impl Tiled {
         tiles.saturating_mul(product.batches)
     }
 
-    pub fn threads(&self, product: &Product) -> u64 {
-        self.blocks(product).saturating_mul(THREADS.into())
+    /// How many such products it takes to keep a large GPU busy.
+    pub fn room(&self, product: &Product) -> u64 {
+        ENOUGH_BLOCKS / self.blocks(product)
     }
 
     pub fn launch(&self, stream: &Stream, product: &Product) -> Result {

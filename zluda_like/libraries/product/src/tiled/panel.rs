@@ -65,7 +65,7 @@ impl Panel {
     }
 }
 
-/// A tile's lines of a factor. Whole panels of one that is aligned are fetched in runs, a step ahead.
+/// A tile's lines of a factor. Where they allow it, whole panels are fetched in runs, a step ahead.
 pub struct Source {
     layout: Layout,
     order: Order,
@@ -75,6 +75,8 @@ pub struct Source {
     /// How many of the tile's lines exist.
     lines: Int,
     depth: Int,
+    has_runs: Bool,
+    /// Whether one access loads a run.
     is_aligned: Bool,
     runs: Vec<Run>,
 }
@@ -89,6 +91,17 @@ struct Run {
     held: Vec<Var<Number>>,
 }
 
+impl Run {
+    fn carrier(&self) -> Element {
+        self.held[0].get().element()
+    }
+
+    fn load(&self, skipped: Int) {
+        let loaded = self.from.at(skipped).cast(self.carrier()).load_run(self.held.len());
+        self.held.iter().zip(loaded).for_each(|(held, loaded)| held.set(loaded));
+    }
+}
+
 impl Source {
     pub fn new(
         layout: Layout,
@@ -101,14 +114,19 @@ impl Source {
         let (element, length) = (start.element(), layout.run());
         let (lines, bytes) = (lines.min(layout.lines).narrow(), length * element.bytes() as u32);
         let (inner, outer) = order.inner_first(matrix.row_stride, matrix.column_stride);
-        let is_aligned =
-            inner.eq(1) & ((start.address() | (outer * element.bytes())) & (bytes - 1)).eq(0);
+        let is_aligned = ((start.address() | (outer * element.bytes())) & (bytes - 1)).eq(0);
         // A run across lines must not end beyond the last.
         let (last, is_aligned) = match order {
-            Order::Lines => (lines - length, is_aligned & (lines & (length - 1)).eq(0)),
+            Order::Lines => {
+                ((lines - 1) & -(length as i32), is_aligned & (lines & (length - 1)).eq(0))
+            }
             Order::Depth => (lines - 1, is_aligned),
         };
-        let carrier = if element.bytes() < 4 { Element::I32 } else { element };
+        let is_packed = element.bytes() < 4;
+        let (carrier, has_runs) = match is_packed {
+            true => (Element::I32, inner.eq(1) & is_aligned),
+            false => (element, inner.eq(1)),
+        };
         let run = |turn: u32| {
             let (line, term) = layout.place(order, (thread_index() + turn * THREADS) * length);
             // Lines that do not exist repeat others, and their sums are never stored.
@@ -118,11 +136,11 @@ impl Source {
             Run { line, term, from, held: held.collect() }
         };
         let runs = (0..layout.lines * layout.depth / length / THREADS).map(run).collect();
-        Source { layout, order, matrix, start, lines, depth, is_aligned, runs }
+        Source { layout, order, matrix, start, lines, depth, has_runs, is_aligned, runs }
     }
 
     fn goes_in_runs(&self, done: Int) -> Bool {
-        self.is_aligned & (done + self.layout.depth).le(self.depth)
+        self.has_runs & (done + self.layout.depth).le(self.depth)
     }
 
     /// Starts to load the panel after this many terms.
@@ -130,11 +148,20 @@ impl Source {
         when(self.goes_in_runs(done), || {
             let skipped =
                 if self.order == Order::Depth { done } else { self.matrix.offset(0, done) };
-            for Run { from, held, .. } in &self.runs {
-                let loaded = from.at(skipped).cast(held[0].get().element()).load_run(held.len());
-                held.iter().zip(loaded).for_each(|(held, loaded)| held.set(loaded));
+            let whole = || self.runs.iter().for_each(|run| run.load(skipped));
+            let singly = || self.runs.iter().for_each(|run| self.load_singly(run, skipped));
+            match self.runs[0].carrier() == self.start.element() {
+                true => either(self.is_aligned, whole, singly),
+                false => whole(),
             }
         });
+    }
+
+    fn load_singly(&self, run: &Run, skipped: Int) {
+        for (held, index) in run.held.iter().zip(0u32..) {
+            let exists = (run.line + index).lt(self.lines) | (self.order == Order::Depth);
+            when(exists, || held.set(run.from.at(skipped).at(index).load()));
+        }
     }
 
     /// Puts it in shared memory, with zeros after the last term.
@@ -149,8 +176,7 @@ impl Source {
     fn put(&self, panel: Panel, run: &Run) {
         let (element, to) = (self.start.element(), panel.at(run.line, run.term));
         let held = Vec::from_iter(run.held.iter().map(|it| it.get()));
-        let (is_packed, is_straight) =
-            (held[0].element() != element, self.order == self.layout.order);
+        let (is_packed, is_straight) = (run.carrier() != element, self.order == self.layout.order);
         if is_packed && is_straight && element == self.layout.element {
             return to.cast(Element::I32).store_run(&held);
         }
