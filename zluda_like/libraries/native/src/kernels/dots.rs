@@ -42,11 +42,14 @@ impl<F: Format, const COLUMNS: usize> Routine for Kernel<F, COLUMNS> {
     unsafe fn run(job: &Dots) {
         let per_step = F::LANES * F::DEPTH;
         let (steps, rest) = (job.depth / per_step, job.depth % per_step);
-        for group in 0..job.rows.div_ceil(ROWS) {
-            // The last row stands in for those that do not exist.
-            let mut rows = [0; ROWS];
-            for row in 0..ROWS {
-                rows[row] = row.min(job.rows - 1 - group * ROWS) as isize * job.a_stride;
+        let (mut rows, groups) =
+            ([0, 1, 2, 3].map(|row| row * job.a_stride), job.rows.div_ceil(ROWS));
+        for group in 0..groups {
+            if group + 1 == groups {
+                // The last row stands in for those that do not exist.
+                for row in 0..ROWS {
+                    rows[row] = row.min(job.rows - 1 - group * ROWS) as isize * job.a_stride;
+                }
             }
             let (mut a, mut b) =
                 (job.a.offset((group * ROWS) as isize * job.a_stride), job.b.start);

@@ -130,6 +130,14 @@ impl<V: Vector, O: Output<V>, const OF_INTEGERS: bool> Routine for Real<V, O, OF
 
     #[inline(always)]
     unsafe fn run(job: &Finish) {
+        let [column, of_sums] = [O::BYTES, O::Wide::BYTES].map(|bytes| (job.rows * bytes) as isize);
+        let is_dense = (job.sums_stride, job.c_stride, job.d_stride) == (of_sums, column, column)
+            && job.excess.is_none();
+        let job = &if is_dense {
+            Finish { rows: job.rows * job.columns, columns: 1, ..*job }
+        } else {
+            *job
+        };
         let scalars = (O::splat(job.alpha.re), O::splat(job.beta.re));
         for column in 0..job.columns as isize {
             for vector in 0..job.rows / Self::LANES {

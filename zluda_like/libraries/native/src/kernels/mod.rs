@@ -25,7 +25,7 @@ use crate::description::Element;
 use crate::isa::Isa;
 use crate::simd::{Avx2, Avx512, Features, Routine, Vector};
 
-/// The most columns that a kernel takes.
+/// The most columns that a kernel takes, unless it is one vector high.
 pub const COLUMNS: usize = 6;
 
 /// Words of some columns of B. Strides are in bytes.
@@ -62,7 +62,7 @@ pub struct Target {
 pub type Compiled<A, R = ()> = unsafe fn(&A) -> R;
 
 /// By the number of vectors, then of columns, each from 1.
-pub type Outers = [Option<[Compiled<Outer>; COLUMNS]>; 4];
+pub type Outers = [&'static [Compiled<Outer>]; 4];
 
 /// All that multiplies factors of one format. A complex factor counts as a real one.
 pub struct Kernels {
@@ -81,6 +81,8 @@ pub struct Kernels {
     pub careful: &'static Outers,
     /// Those that read A where it lies.
     pub unpacked: &'static Outers,
+    /// The same for one vector and one column, whose sum would mostly wait for itself.
+    pub chained: &'static Outers,
     /// By the number of columns, from 1.
     pub dots: &'static [Compiled<Dots>],
     pub along: Compiled<Pack, LeastExponent>,
@@ -93,11 +95,15 @@ const fn compiled<F: Format, R: Routine>() -> Compiled<R::Arguments, R::Result> 
     FeaturesOf::<F>::compiled::<R>
 }
 
-const fn of_height<F: Format, const VECTORS: usize>() -> Option<[Compiled<Outer>; COLUMNS]> {
-    macro_rules! widths {
-        ($($columns:literal)*) => { [$(compiled::<F, outer::Kernel<F, VECTORS, $columns>>()),*] };
-    }
-    Some(widths!(1 2 3 4 5 6))
+macro_rules! outers {
+    ($vectors:literal) => { outers!($vectors: 1 2 3 4 5 6) };
+    ($vectors:literal: $($columns:literal)*) => {
+        &const { [$(compiled::<F, outer::Kernel<F, $vectors, $columns>>()),*] }
+    };
+}
+
+macro_rules! dots {
+    ($($columns:literal)*) => { &const { [$(compiled::<F, dots::Kernel<F, $columns>>()),*] } };
 }
 
 /// What is generated for a format. Only what a constant ends up holding is compiled.
@@ -105,20 +111,14 @@ struct Tables<F>(F);
 
 impl<F: Format> Tables<F> {
     const IS_WIDE: bool = VectorOf::<F>::PANEL == 4;
-    /// A format that is converted on the way has a whole panel and a single vector.
+    const LOWEST: &[Compiled<Outer>] = outers!(1: 1 2 3 4 5 6 7 8);
+    /// A format that is converted on the way has only a whole panel and a single vector.
     const OUTERS: Outers = match (Self::IS_WIDE, F::ELEMENT == F::WORD) {
-        (true, true) => {
-            [of_height::<F, 1>(), of_height::<F, 2>(), of_height::<F, 3>(), of_height::<F, 4>()]
-        }
-        (true, false) => [of_height::<F, 1>(), None, None, of_height::<F, 4>()],
-        (false, _) => [of_height::<F, 1>(), of_height::<F, 2>(), None, None],
+        (true, true) => [Self::LOWEST, outers!(2), outers!(3), outers!(4)],
+        (true, false) => [Self::LOWEST, &[], &[], outers!(4)],
+        (false, _) => [Self::LOWEST, outers!(2), &[], &[]],
     };
-    const DOTS: &[Compiled<Dots>] = {
-        macro_rules! widths {
-            ($($columns:literal)*) => { &const { [$(compiled::<F, dots::Kernel<F, $columns>>()),*] } };
-        }
-        if Self::IS_WIDE { widths!(1 2 3 4 5 6) } else { widths!(1 2) }
-    };
+    const CHAINED: Outers = [&[compiled::<F, outer::Kernel<F, 1, 1, 4>>()], &[], &[], &[]];
     const KERNELS: Kernels = Kernels {
         element: F::ELEMENT,
         word: F::WORD,
@@ -129,7 +129,8 @@ impl<F: Format> Tables<F> {
         packed: &Tables::<Words<F::Arithmetic>>::OUTERS,
         careful: &Tables::<Words<F::Arithmetic>>::OUTERS,
         unpacked: &Self::OUTERS,
-        dots: Self::DOTS,
+        chained: &Self::CHAINED,
+        dots: if Self::IS_WIDE { dots!(1 2 3 4 5 6) } else { dots!(1 2) },
         along: compiled::<F, pack::Packing<F, pack::Along>>(),
         across: compiled::<F, pack::Packing<F, pack::Across>>(),
         turning: compiled::<F, pack::Packing<F, pack::Turning>>(),
@@ -145,7 +146,8 @@ impl Kernels {
     /// They would not see tiny factors in an A that is not packed.
     const BF16_PAIRS: Kernels = Kernels {
         careful: &Tables::<Words<TwoFmas>>::OUTERS,
-        unpacked: &[None; 4],
+        unpacked: &[&[]; 4],
+        chained: &[&[]; 4],
         dots: &[],
         ..Tables::<Bf16Pairs>::KERNELS
     };

@@ -37,14 +37,20 @@ pub struct Loop {
     pub d: isize,
 }
 
+type Sums<F, const VECTORS: usize, const COLUMNS: usize> = [[VectorOf<F>; VECTORS]; COLUMNS];
+
 impl Loop {
     pub const ONCE: Loop = Loop { count: 1, a: 0, b: 0, c: 0, d: 0 };
 }
 
-pub struct Kernel<F, const VECTORS: usize, const COLUMNS: usize>(PhantomData<F>);
+/// With several `CHAINS`, as many successive steps of k go to sums of their own, which need not
+/// wait for each other.
+pub struct Kernel<F, const VECTORS: usize, const COLUMNS: usize, const CHAINS: usize = 1>(
+    PhantomData<F>,
+);
 
-impl<F: Format, const VECTORS: usize, const COLUMNS: usize> Routine
-    for Kernel<F, VECTORS, COLUMNS>
+impl<F: Format, const VECTORS: usize, const COLUMNS: usize, const CHAINS: usize> Routine
+    for Kernel<F, VECTORS, COLUMNS, CHAINS>
 {
     type Arguments = Outer;
     type Result = ();
@@ -66,39 +72,66 @@ impl<F: Format, const VECTORS: usize, const COLUMNS: usize> Routine
     }
 }
 
-impl<F: Format, const VECTORS: usize, const COLUMNS: usize> Kernel<F, VECTORS, COLUMNS> {
+impl<F: Format, const VECTORS: usize, const COLUMNS: usize, const CHAINS: usize>
+    Kernel<F, VECTORS, COLUMNS, CHAINS>
+{
     #[inline(always)]
     fn rows(job: &Outer, vector: usize) -> Option<usize> {
         (VECTORS < VectorOf::<F>::PANEL && vector == VECTORS - 1).then_some(job.last_rows)
     }
 
     #[inline(always)]
-    unsafe fn block(job: &Outer, mut a: *const u8, mut b: *const u8, c: *const u8, d: *mut u8) {
-        let target = &job.target;
+    unsafe fn block(job: &Outer, a: *const u8, b: *const u8, c: *const u8, d: *mut u8) {
         if job.depth >= DEEP {
             for column in 0..COLUMNS as isize {
                 for vector in 0..(VECTORS * F::VECTOR).div_ceil(64) {
-                    prefetch(d.offset(column * target.d_stride).wrapping_add(vector * 64));
+                    prefetch(d.offset(column * job.target.d_stride).wrapping_add(vector * 64));
                 }
             }
         }
-        let mut sums = [[VectorOf::<F>::zero(); VECTORS]; COLUMNS];
-        for _ in 0..job.depth {
-            let mut rows = [VectorOf::<F>::zero(); VECTORS];
+        let (mut chains, mut next) =
+            ([[[VectorOf::<F>::zero(); VECTORS]; COLUMNS]; CHAINS], (a, b));
+        for _ in 0..job.depth / CHAINS {
+            for chain in 0..CHAINS {
+                Self::step(job, &mut next, &mut chains[chain]);
+            }
+        }
+        let mut sums = chains[0];
+        for _ in 0..job.depth % CHAINS {
+            Self::step(job, &mut next, &mut sums);
+        }
+        for chain in 1..CHAINS {
+            const { assert!(CHAINS == 1 || VECTORS * COLUMNS == 1) };
+            sums[0][0] = SumOf::<F>::add(sums[0][0], chains[chain][0][0]);
+        }
+        Self::put(job, sums, c, d);
+    }
+
+    #[inline(always)]
+    unsafe fn step(
+        job: &Outer,
+        (a, b): &mut (*const u8, *const u8),
+        sums: &mut Sums<F, VECTORS, COLUMNS>,
+    ) {
+        let mut rows = [VectorOf::<F>::zero(); VECTORS];
+        for vector in 0..VECTORS {
+            let from = a.add(vector * F::LANES * F::ELEMENT);
+            rows[vector] = F::across(from, job.a_stride, F::DEPTH, Self::rows(job, vector));
+        }
+        for column in 0..COLUMNS {
+            let word = SumOf::<F>::splat(b.offset(job.b.offset(column)));
             for vector in 0..VECTORS {
-                let from = a.add(vector * F::LANES * F::ELEMENT);
-                rows[vector] = F::across(from, job.a_stride, F::DEPTH, Self::rows(job, vector));
+                let sum = &mut sums[column][vector];
+                *sum = F::Arithmetic::multiply_add(rows[vector], word, *sum);
             }
-            for column in 0..COLUMNS {
-                let word = SumOf::<F>::splat(b.offset(job.b.offset(column)));
-                for vector in 0..VECTORS {
-                    let sum = &mut sums[column][vector];
-                    *sum = F::Arithmetic::multiply_add(rows[vector], word, *sum);
-                }
-            }
-            a = a.wrapping_offset(job.a_stride * F::DEPTH as isize);
-            b = b.wrapping_offset(job.b.step);
         }
+        *a = a.wrapping_offset(job.a_stride * F::DEPTH as isize);
+        *b = b.wrapping_offset(job.b.step);
+    }
+
+    #[inline(always)]
+    unsafe fn put(job: &Outer, mut sums: Sums<F, VECTORS, COLUMNS>, c: *const u8, d: *mut u8) {
+        let target = &job.target;
         if let Some(alpha) = &target.alpha {
             let alpha = SumOf::<F>::splat((&raw const *alpha).cast());
             for column in 0..COLUMNS {

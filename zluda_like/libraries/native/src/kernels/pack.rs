@@ -81,6 +81,10 @@ impl<F: Format> Copier<F> for Along {
     #[inline(always)]
     unsafe fn copy(job: &Pack, writer: &mut Writer<F>) {
         let per_vector = F::LANES * F::DEPTH;
+        let is_dense = job.from_stride == (job.depth * F::ELEMENT) as isize
+            && job.to_stride * F::DEPTH == job.depth * F::WORD;
+        let job =
+            if is_dense { Pack { lines: 1, depth: job.lines * job.depth, ..*job } } else { *job };
         for line in 0..job.lines {
             let mut from = job.from.offset(line as isize * job.from_stride);
             let mut to = job.to.add(line * job.to_stride);

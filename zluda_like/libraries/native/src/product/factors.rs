@@ -47,6 +47,12 @@ pub fn padded(bytes: usize) -> usize {
     bytes.next_multiple_of(64) | 64
 }
 
+/// The same, but short lines stay dense, so that a dense matrix of them can be taken as one line.
+#[inline]
+pub fn compact(bytes: usize) -> usize {
+    if bytes <= 256 && bytes.is_power_of_two() { bytes } else { padded(bytes) }
+}
+
 impl Plan {
     #[inline(always)]
     pub unsafe fn panels(&self, block: &Block, scratch: &mut Scratch) -> Panels {
@@ -61,7 +67,7 @@ impl Plan {
                 vector_stride,
                 panel_stride: vector_stride * kernels.panel as isize,
                 batch_stride: block.batch_stride,
-                kernels: kernels.unpacked,
+                kernels: if self.is_one_sum() { kernels.chained } else { kernels.unpacked },
                 least: 255,
             };
         }
@@ -143,17 +149,14 @@ impl Plan {
             let stride = padded(lines * kernels.word) + excess * 128;
             (start.add(excess * 64), stride, stride, kernels.word)
         } else {
-            let stride = padded(words * kernels.word);
+            let stride = if turns || self.spread.depth == 2 { padded } else { compact }(
+                words * kernels.word,
+            );
             (start.add(excess * stride), stride, kernels.word, stride)
         };
         let first = to.sub(excess * column_stride);
         let batch_stride = to_stride * if is_across { words } else { lines + excess };
-        for batch in 0..excess * block.batches {
-            for word in 0..words {
-                first.add(batch * batch_stride + word * step).cast::<u32>().write(kernels.flip);
-            }
-        }
-        let batch_stride = batch_stride as isize;
+
         let (depth, panel_stride) = (block.depth, kernels.panel * kernels.vector);
         let job = Pack {
             from,
@@ -165,7 +168,7 @@ impl Plan {
             panel_stride,
             flip: kernels.flip,
             batches: block.batches,
-            batch_strides: [block.batch_stride, batch_stride],
+            batch_strides: [block.batch_stride, batch_stride as isize],
         };
         let least = match kernels.twinning {
             Some(twinning) if self.spread.depth == 2 => {
@@ -176,9 +179,14 @@ impl Plan {
             _ if turns => (kernels.turning)(&Pack { lines: depth, depth: lines, ..job }),
             _ => (kernels.along)(&job),
         };
+        for batch in 0..excess * block.batches {
+            for word in 0..words {
+                first.add(batch * batch_stride + word * step).cast::<u32>().write(kernels.flip);
+            }
+        }
         let strides = [column_stride as isize, 2 * column_stride as isize];
         let first = Sliver { start: first, step: step as isize, strides };
-        Columns { first, count: lines + excess, batch_stride, least }
+        Columns { first, count: lines + excess, batch_stride: batch_stride as isize, least }
     }
 
     /// Each element of B becomes the real 2 by 2 matrix that does its work on A's two parts.

@@ -19,11 +19,14 @@ struct Run {
     count: usize,
 }
 
-/// Cuts columns into slivers of at most `most`. A narrow one at the end would mostly wait for its
+/// Cuts columns into slivers of at most `most`, which is [`COLUMNS`] or a power of two.
+///
+/// A narrow one at the end would mostly wait for its
 /// few sums, so the last two share what is left. Each begins at an even column.
-#[inline]
+#[inline(always)]
 fn slivers(columns: usize, most: usize) -> impl Iterator<Item = Run> {
-    let (whole, rest) = (columns / most, columns % most);
+    let whole = if most == COLUMNS { columns / COLUMNS } else { columns >> most.trailing_zeros() };
+    let rest = columns - whole * most;
     let lent = if most == COLUMNS && whole > 0 && matches!(rest, 1 | 2) { 1 } else { 0 };
     let (first, lent_size) = ((whole - lent) * most, lent * (most - 2));
     let rest = columns - first - lent_size;
@@ -69,10 +72,10 @@ impl Plan {
                 // The last vector of a whole panel has no mask.
                 vectors = (left + lanes - 1) >> lanes.trailing_zeros();
                 vectors = if vectors == panel { panel / 2 } else { vectors };
-                vectors = if table[vectors - 1].is_some() { vectors } else { 1 };
+                vectors = if table[vectors - 1].is_empty() { 1 } else { vectors };
                 (count, job.last_rows) = (1, lanes.min(left - (vectors - 1) * lanes));
             }
-            let of_height = table[vectors - 1].as_ref().expect("there is a kernel for a panel");
+            let of_height = table[vectors - 1];
             let (panels, in_panel) = (done >> panel.trailing_zeros(), done & (panel - 1));
             job.a = a
                 .start
@@ -80,7 +83,7 @@ impl Plan {
             let (top, height) =
                 ((done * kernels.vector) as isize, (panel * kernels.vector) as isize);
             let down = Loop { count, a: a.panel_stride, b: 0, c: height, d: height };
-            for run in slivers(b.count, COLUMNS) {
+            for run in slivers(b.count, of_height.len()) {
                 let [first, size] = [run.first as isize, run.size as isize];
                 job.b.start = b.first.start.offset(b.first.offset(run.first));
                 job.target.c = target.c.wrapping_offset(top + first * target.c_stride);
@@ -98,7 +101,7 @@ impl Plan {
     pub unsafe fn dots(&self, a: &Block, b: &Columns, target: &Target) {
         let (kernels, depth) = (self.kernels, a.depth * self.spread.depth);
         let (most, row_bytes) = (kernels.dots.len(), depth * kernels.element);
-        let runs = || if most == COLUMNS { slivers(b.count, COLUMNS) } else { slivers(b.count, 2) };
+        let runs = || slivers(b.count, most);
         let passes: usize = runs().map(|run| run.count).sum();
         let near_rows = (DOT_BYTES >> row_bytes.ilog2()).max(DOT_ROWS);
         let together = if passes == 1 { a.lines } else { near_rows };

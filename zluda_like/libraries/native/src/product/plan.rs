@@ -81,13 +81,14 @@ impl Plan {
             _ => Spread { rows: 1, columns: parts, depth: parts },
         };
 
-        let (columns, depth) = (n * spread.columns, k * spread.depth);
+        let columns = n * spread.columns;
+        let words = if factors == Element::I8 { k / 4 } else { k * spread.depth };
         let has_few_columns = columns <= FEW_COLUMNS;
         let takes_dots =
-            a.lay == Lay::Along && has_few_columns && depth >= 8 * (columns.max(2) - 1);
+            a.lay == Lay::Along && has_few_columns && words >= 8 * (columns.max(2) - 1);
         // Half-empty registers cost more than narrow ones.
-        let is_low = m * spread.rows * product.sum.bytes() <= 32 * parts && factors != Element::I8;
-        isa.avx512 &= takes_dots || !is_low;
+        let length = if takes_dots { words } else { m * spread.rows };
+        isa.avx512 &= length * product.sum.real().bytes() > 32 || factors == Element::I8;
         isa.bf16 &= isa.avx512 && !has_few_columns;
         let kernels = Kernels::of(factors, isa);
         let a_bytes = m.saturating_mul(k).saturating_mul(factors.bytes());
@@ -103,7 +104,9 @@ impl Plan {
                 (Lay::Along, Method::Dots) => parts > 1,
                 (_, Method::Dots) => true,
                 (Lay::Across, _) => {
-                    b.along.unsigned_abs().saturating_mul(k) > NEAR_BYTES && n > COLUMNS
+                    b.along.unsigned_abs().saturating_mul(k) > NEAR_BYTES
+                        && n > COLUMNS
+                        && k > STREAMS / 2
                 }
                 _ => false,
             };
@@ -175,6 +178,12 @@ impl Plan {
     #[inline]
     pub fn excess_columns(&self) -> usize {
         usize::from(self.kernels.flip != 0)
+    }
+
+    /// Whether all of D is one vector of sums.
+    #[inline]
+    pub fn is_one_sum(&self) -> bool {
+        self.n * self.spread.columns + self.excess_columns() == 1 && self.m <= self.kernels.lanes()
     }
 
     /// The words that stand for this much of k.

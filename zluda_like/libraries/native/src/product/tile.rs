@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use num_complex::Complex;
 
-use super::factors::{Block, padded};
+use super::factors::{Block, compact, padded};
 use super::layout::Lay;
 use super::plan::{Method, NEAR_BYTES, Plan};
 use crate::description::Scalar;
@@ -141,10 +141,24 @@ impl<'p> Runner<'p> {
         if self.alpha == Complex::ZERO { self.scale(piece) } else { self.multiply(piece) }
     }
 
+    /// How many columns to take at a time.
+    #[inline(always)]
+    fn chunk(&self, piece: &Piece) -> usize {
+        let plan = self.plan;
+        let has_tall_sums = !plan.is_direct && piece.rows * plan.kernels.word >= 512;
+        match (plan.b.lay, plan.method) {
+            _ if plan.is_direct && !plan.packs_b => piece.columns,
+            // They are to be still in the first cache when they are finished.
+            (Lay::Along, Method::Packed) if has_tall_sums && piece.batches.count == 1 => {
+                CHUNK / 4 / plan.spread.columns
+            }
+            _ => CHUNK / plan.spread.columns,
+        }
+    }
+
     unsafe fn multiply(&mut self, piece: &Piece) {
         let (plan, batches) = (self.plan, &piece.batches);
-        let chunk = CHUNK >> (plan.spread.columns - 1);
-        let chunk = if plan.is_direct && !plan.packs_b { piece.columns } else { chunk };
+        let chunk = self.chunk(piece);
         let mut start = 0;
         while start < plan.k {
             let depth = plan.block_depth.min(plan.k - start);
@@ -206,7 +220,8 @@ impl<'p> Runner<'p> {
             let alpha = (self.alpha.re != 1.0).then(|| word(self.alpha.re));
             (plan.d.at(piece.d, first, 0), plan.d.across, piece.batches.d, alpha)
         } else {
-            let stride = padded(piece.rows * plan.spread.rows * plan.kernels.word);
+            let bytes = piece.rows * plan.spread.rows * plan.kernels.word;
+            let stride = if plan.method == Method::Dots { padded(bytes) } else { compact(bytes) };
             // What is finished at once need not be kept.
             let kept = if plan.k > plan.block_depth { first * plan.spread.columns } else { 0 };
             let column = if first == 0 { 0 } else { plan.excess_columns() + kept };
