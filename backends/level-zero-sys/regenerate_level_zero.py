@@ -14,9 +14,10 @@ from pathlib import Path
 # By the driver table that holds them.
 FUNCTIONS = {
     "Global": "Init",
-    "Driver": "Get GetProperties",
+    "Driver": "Get GetProperties GetExtensionProperties",
     "Device": """Get GetProperties GetComputeProperties GetModuleProperties GetMemoryProperties
-        GetCommandQueueGroupProperties GetP2PProperties GetStatus GetGlobalTimestamps""",
+        GetCommandQueueGroupProperties GetP2PProperties GetStatus GetGlobalTimestamps
+        GetMemoryAccessProperties""",
     "Context": "Create Destroy MakeMemoryResident",
     "Mem": """AllocDevice AllocHost AllocShared Free GetIpcHandle PutIpcHandle OpenIpcHandle
         CloseIpcHandle""",
@@ -36,6 +37,8 @@ FUNCTIONS = {
 EXTENSIONS = [
     "ze_relaxed_allocation_limits_exp_desc_t",
     "ze_device_ip_version_ext_t",
+    "ze_eu_count_ext_t",
+    "ze_external_memmap_sysmem_ext_desc_t",
     "ze_device_usablemem_size_ext_properties_t",
     "ze_external_memory_export_desc_t",
     "ze_external_memory_export_fd_t",

@@ -6,20 +6,13 @@ use std::os::unix::process::ExitStatusExt;
 use anywarp_spirv::LARGE_REGISTER_FILE;
 use anywarp_tests::{Nvcc, Outcome, Run, repository};
 
-macro_rules! tests {
-    ($(fn $name:ident() $body:block)*) => {
-        pub const TESTS: &[(&str, fn())] = &[$((stringify!($name), $name)),*];
-        $(fn $name() $body)*
-    };
-}
-
 fn scenario(name: &str) -> Run {
     let program = Nvcc::cuda13().build(repository().join("tests/level_zero/scenarios.cu"));
     Run::program(program).arg(name).on_test_gpu()
 }
 
 /// The calls that a successful run made, and a line for each compilation.
-fn calls(run: Run) -> Vec<String> {
+pub fn calls(run: Run) -> Vec<String> {
     let log = tempfile::NamedTempFile::new().unwrap();
     run.env("TEST_GPU_LOG", log.path()).finish().assert_success().assert_silent();
     fs::read_to_string(log).unwrap().lines().map(str::to_owned).collect()
@@ -30,12 +23,12 @@ fn compilations(run: Run) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_one_message(outcome: &Outcome, error: &str, parts: &[&str]) {
+pub fn assert_one_message(outcome: &Outcome, error: &str, parts: &[&str]) {
     outcome.assert_success().assert_stdout_has(&[error]).assert_stderr_has(parts);
     assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
 }
 
-tests! {
+crate::tests! {
 fn a_warm_launch_creates_nothing() {
     let [few, many] = ["200", "900"].map(|rounds| calls(scenario("launch_often").arg(rounds)));
     let count = |calls: &[String], parts: &[&str]| {
@@ -129,17 +122,21 @@ fn the_test_driver_keeps_a_gpu_out_of_a_peers_memory_until_it_is_resident() {
 fn the_selftest_passes_with_the_limits_of_arc_a() {
     let outcome = Run::anywarp(["selftest"]).on_test_gpu().env("TEST_GPU_MODELS", "dg2").finish();
     outcome.assert_success().assert_stdout_has(&["Level Zero (test GPU (dg2))", "\n0 failed"]);
-    assert!(!outcome.stdout.contains("skipped"), "{outcome}");
+    outcome.assert_stdout_has(&["copy engine  ", "GB/s", "GFLOP/s", "ends with signal: 11"]);
+    let skipped = Vec::from_iter(outcome.stdout.lines().filter(|line| line.contains("skipped")));
+    assert!(matches!(skipped[..], [line] if line.starts_with("atomics on pinned")), "{outcome}");
+    assert!(!outcome.stdout.contains("NOT proved"), "{outcome}");
 }
 
 fn the_selftest_passes_on_the_cpu() {
     let outcome = Run::anywarp(["selftest", "--backend", "cpu"]).finish();
-    outcome.assert_success().assert_stdout_has(&["anywarp CPU", "\n0 failed"]);
+    outcome.assert_success().assert_stdout_has(&["anywarp CPU", "ILLEGAL_ADDRESS", "\n0 failed"]);
 }
 
 fn the_selftest_reports_a_broken_driver() {
     let broken = "zeModuleCreate:ZE_RESULT_ERROR_MODULE_BUILD_FAILURE";
     let outcome = Run::anywarp(["selftest"]).on_test_gpu().env("TEST_GPU_FAIL", broken).finish();
     outcome.assert_exit_code(1).assert_stdout_has(&["FAILED: cuLaunchKernel gave CUDA_ERROR_"]);
+    outcome.assert_stdout_has(&["NOT proved", "a stray access"]);
 }
 }

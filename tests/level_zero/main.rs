@@ -1,11 +1,22 @@
-//! The Intel back end, checked in the four ways that need no Intel GPU: `spirv-val` (which the test
-//! driver runs on every module), execution on the test driver, Intel's compiler, and Intel's driver.
+//! The Intel back end, checked in the ways that need no Intel GPU: `spirv-val` (which the test driver
+//! runs on every module), execution on the test driver, and Intel's driver and compiler over the mock.
 
 mod device;
-mod intel_tools;
+mod hazards;
 
 use anywarp_tests::{Program, Run, known_differences, unless_known_to_differ};
 use libtest_mimic::{Arguments, Trial};
+
+/// One of each family that differs to Intel's driver or compiler.
+const CARDS: [&str; 5] = ["b580", "a770", "lnl", "mtl", "max1100"];
+
+macro_rules! tests {
+    ($(fn $name:ident() $body:block)*) => {
+        pub const TESTS: &[(&str, fn())] = &[$((stringify!($name), $name)),*];
+        $(fn $name() $body)*
+    };
+}
+use tests;
 
 fn main() {
     let mut trials = Vec::new();
@@ -17,28 +28,31 @@ fn main() {
     };
     for program in Program::all() {
         let name = program.name.clone();
+        // A variant is the same source, built another way, and Intel's compiler is slow.
+        for card in CARDS.into_iter().filter(|_| !name.contains("::")) {
+            let program = program.clone();
+            add(format!("mock::{card}::{name}"), Box::new(move || offer_to(card, &program)));
+        }
         add(format!("programs::{name}"), Box::new(move || check_program(&program)));
     }
-    for (name, test) in device::TESTS {
-        add(format!("device::{name}"), Box::new(test));
+    for (area, tests) in [("device", device::TESTS), ("hazards", hazards::TESTS)] {
+        tests.iter().for_each(|(name, test)| add(format!("{area}::{name}"), Box::new(test)));
     }
     add("exceptions_are_few".into(), Box::new(exceptions_are_few));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
 fn check_program(program: &Program) {
-    let (executable, modules) = (program.build(), tempfile::tempdir().unwrap());
     unless_known_to_differ(&format!("program {}", program.name), || {
-        let run = Run::program(&executable).on_test_gpu().env("TEST_GPU_SAVE", modules.path());
-        program.check(&run.finish());
+        program.check(&Run::program(program.build()).on_test_gpu().finish());
     });
-    // A variant is the same source, built another way, and Intel's compiler is slow.
-    if !program.name.contains("::") {
-        intel_tools::compile_all(modules.path());
-        unless_known_to_differ(&format!("program {} without hardware", program.name), || {
-            intel_tools::run_without_hardware(&executable);
-        });
-    }
+}
+
+/// Intel's driver must take every call, and its compiler every kernel.
+fn offer_to(card: &str, program: &Program) {
+    let outcome = Run::program(program.build()).on_mock_gpu(card).finish();
+    // The program may well complain of its results.
+    assert!(!outcome.assert_success().stderr.contains("anywarp:"), "{outcome}");
 }
 
 fn exceptions_are_few() {

@@ -43,8 +43,8 @@ use ptx_frontend::ir::{BlockShape, Effort, Program};
 
 pub use apart::spawn_apart;
 pub use guard::actions::{is_guarded, sigaction_behind_guard};
-pub use memory::is_device_memory;
 pub use memory::sharing::keep_pages_still;
+pub use memory::{Machine, is_device_memory};
 pub use routine::{Routine, RoutineKernel};
 
 use compiler::Compiler;
@@ -92,6 +92,10 @@ impl CpuDevice {
                 max_threads_per_block: MAX_THREADS_PER_BLOCK,
                 max_shared_bytes: MAX_SHARED_BYTES,
                 shares_host_memory: true,
+                reaches_registered_memory: true,
+                is_integrated: false,
+                copy_engines: 2,
+                has_time_limit: false,
                 prefers_exact_shapes: settings.exact_shapes,
             },
             target,

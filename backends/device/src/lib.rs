@@ -39,6 +39,16 @@ pub trait Device: Any + Send + Sync {
         self.info().memory_bytes.saturating_sub(held)
     }
 
+    /// Lets kernels reach the program's own memory at its addresses, if the device can. One that
+    /// [shares the host's memory](DeviceInfo::shares_host_memory) has nothing to do.
+    ///
+    /// # Safety
+    /// The range stays mapped, and is in no other registration or allocation. The result is kept
+    /// until the work that uses the range has run.
+    unsafe fn register(&self, _start: Address, _bytes: u64, _writes: bool) -> Option<Registration> {
+        None
+    }
+
     /// Gives the system what was kept of freed memory.
     fn release_spare_memory(&self) {}
 
@@ -99,6 +109,9 @@ pub trait Device: Any + Send + Sync {
     }
 }
 
+/// It ends when this is dropped.
+pub type Registration = Box<dyn Send + Sync>;
+
 /// Code that is ready to launch on the device that loaded it.
 pub trait LoadedKernel: Any + Send + Sync {}
 
@@ -113,6 +126,14 @@ pub struct DeviceInfo {
     pub max_shared_bytes: u32,
     /// Whether kernels reach all of the host's memory, and the host all of theirs.
     pub shares_host_memory: bool,
+    /// Whether they reach what the program registers.
+    pub reaches_registered_memory: bool,
+    /// Whether it is a GPU whose memory is a part of the host's.
+    pub is_integrated: bool,
+    /// How many copies can run beside kernels.
+    pub copy_engines: u32,
+    /// Whether the system ends a kernel that runs for long.
+    pub has_time_limit: bool,
     /// Whether kernels run faster when compiled for one [`BlockShape::Exact`].
     pub prefers_exact_shapes: bool,
 }

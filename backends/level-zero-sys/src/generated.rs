@@ -55,6 +55,12 @@ flags! {
         ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS = 0x1,
         ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS = 0x2,
     }
+    ze_memory_access_cap_flags_t {
+        ZE_MEMORY_ACCESS_CAP_FLAG_RW = 0x1,
+        ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC = 0x2,
+        ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT = 0x4,
+        ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC = 0x8,
+    }
     ze_context_flags_t {
         ZE_CONTEXT_FLAG_TBD = 0x1,
     }
@@ -126,6 +132,7 @@ enumerations! {
         ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 0x5,
         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6,
         ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 0x7,
+        ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 0x8,
         ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES = 0xb,
         ZE_STRUCTURE_TYPE_CONTEXT_DESC = 0xd,
         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 0xe,
@@ -140,9 +147,11 @@ enumerations! {
         ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d,
         ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e,
         ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC = 0x20,
+        ZE_STRUCTURE_TYPE_EU_COUNT_EXT = 0x10005,
         ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f,
         ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x00020001,
         ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x00020006,
+        ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC = 0x00020037,
         ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES = 0x00020040,
         ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES = 0x00020041,
     }
@@ -248,6 +257,10 @@ structures! {
         uuid: ze_driver_uuid_t,
         driverVersion: u32,
     }
+    ze_driver_extension_properties_t {
+        name: [c_char; 256],
+        version: u32,
+    }
     ze_device_uuid_t {
         id: [u8; 16],
     }
@@ -323,6 +336,15 @@ structures! {
         stype: ze_structure_type_t,
         pNext: *mut c_void,
         flags: ze_device_p2p_property_flags_t,
+    }
+    ze_device_memory_access_properties_t = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES {
+        stype: ze_structure_type_t,
+        pNext: *mut c_void,
+        hostAllocCapabilities: ze_memory_access_cap_flags_t,
+        deviceAllocCapabilities: ze_memory_access_cap_flags_t,
+        sharedSingleDeviceAllocCapabilities: ze_memory_access_cap_flags_t,
+        sharedCrossDeviceAllocCapabilities: ze_memory_access_cap_flags_t,
+        sharedSystemAllocCapabilities: ze_memory_access_cap_flags_t,
     }
     ze_context_desc_t = ZE_STRUCTURE_TYPE_CONTEXT_DESC {
         stype: ze_structure_type_t,
@@ -440,6 +462,17 @@ structures! {
         pNext: *const c_void,
         ipVersion: u32,
     }
+    ze_eu_count_ext_t = ZE_STRUCTURE_TYPE_EU_COUNT_EXT {
+        stype: ze_structure_type_t,
+        pNext: *const c_void,
+        numTotalEUs: u32,
+    }
+    ze_external_memmap_sysmem_ext_desc_t = ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC {
+        stype: ze_structure_type_t,
+        pNext: *const c_void,
+        pSystemMemory: *mut c_void,
+        size: u64,
+    }
     ze_device_usablemem_size_ext_properties_t = ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES {
         stype: ze_structure_type_t,
         pNext: *mut c_void,
@@ -476,6 +509,7 @@ macro_rules! functions {
             zeGetDriverProcAddrTable {
                 0 zeDriverGet(pCount: *mut u32, phDrivers: *mut ze_driver_handle_t);
                 2 zeDriverGetProperties(hDriver: ze_driver_handle_t, pDriverProperties: *mut ze_driver_properties_t);
+                4 zeDriverGetExtensionProperties(hDriver: ze_driver_handle_t, pCount: *mut u32, pExtensionProperties: *mut ze_driver_extension_properties_t);
             }
             zeGetDeviceProcAddrTable {
                 0 zeDeviceGet(hDriver: ze_driver_handle_t, pCount: *mut u32, phDevices: *mut ze_device_handle_t);
@@ -487,6 +521,7 @@ macro_rules! functions {
                 11 zeDeviceGetP2PProperties(hDevice: ze_device_handle_t, hPeerDevice: ze_device_handle_t, pP2PProperties: *mut ze_device_p2p_properties_t);
                 13 zeDeviceGetStatus(hDevice: ze_device_handle_t);
                 14 zeDeviceGetGlobalTimestamps(hDevice: ze_device_handle_t, hostTimestamp: *mut u64, deviceTimestamp: *mut u64);
+                7 zeDeviceGetMemoryAccessProperties(hDevice: ze_device_handle_t, pMemAccessProperties: *mut ze_device_memory_access_properties_t);
             }
             zeGetContextProcAddrTable {
                 0 zeContextCreate(hDriver: ze_driver_handle_t, desc: *const ze_context_desc_t, phContext: *mut ze_context_handle_t);

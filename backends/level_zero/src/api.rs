@@ -4,6 +4,7 @@
 
 use std::ffi::{c_char, c_void};
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anywarp_device::Error;
 use level_zero_sys::*;
@@ -13,6 +14,9 @@ use once_cell::sync::OnceCell;
 const LOADER: &str = "libze_loader.so.1";
 /// What a loader of the oldest version that we take does not have yet.
 const LATER_FUNCTIONS: [&str; 1] = ["zePhysicalMemGetProperties"];
+
+/// How many calls have failed. Any of them may have been the first sign of a lost device.
+pub static FAILURES: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Failure {
@@ -48,7 +52,7 @@ macro_rules! api {
                     let answer = self.$name.map(|function| unsafe { function($($argument),*) });
                     match answer.unwrap_or(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE) {
                         ZE_RESULT_SUCCESS => Ok(()),
-                        code => Err(Failure { call: stringify!($name), code }),
+                        code => Err(Failure::count(stringify!($name), code)),
                     }
                 }
             )*)*
@@ -112,6 +116,13 @@ pub fn text(letters: &[c_char]) -> String {
 }
 
 impl Failure {
+    fn count(call: &'static str, code: ze_result_t) -> Failure {
+        if code != ZE_RESULT_NOT_READY {
+            FAILURES.fetch_add(1, Relaxed);
+        }
+        Failure { call, code }
+    }
+
     pub fn is_out_of_memory(self) -> bool {
         matches!(
             self.code,
@@ -135,8 +146,8 @@ impl From<Failure> for Error {
             ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET => {
                 Error::Lost(format!(
                     "the GPU was lost ({failure}). A kernel may have touched memory that is not \
-                     its own, or have run for longer than the system's hang check allows: see \
-                     `dmesg`, and start the program again"
+                     its own, or under the i915 kernel driver have run for too long: see `dmesg`, \
+                     and start the program again"
                 ))
             }
             _ if failure.is_out_of_memory() => {

@@ -128,18 +128,18 @@ impl Marker {
     }
 
     fn passes_within(&self, time: Duration) -> bool {
-        let Gpu { api, handle: device, .. } = *self.status.gpu;
         if self.appended.get() == Some(&None) {
             return true;
         }
-        // SAFETY: the handles are alive, and any thread may make these calls.
-        let answer = unsafe {
-            match is_ready(api.zeEventHostSynchronize(self.slot().handle, time.as_nanos() as u64)) {
-                Ok(false) => api.zeDeviceGetStatus(device).map(|()| false),
-                other => other,
+        let (api, event) = (self.status.gpu.api, self.slot().handle);
+        // SAFETY: the event is alive, and any thread may wait for it.
+        match is_ready(unsafe { api.zeEventHostSynchronize(event, time.as_nanos() as u64) }) {
+            Ok(has_passed) => has_passed || self.status.check_device().is_err(),
+            Err(failure) => {
+                self.status.fail(failure);
+                true
             }
-        };
-        answer.map_err(|failure| self.status.fail(failure)).unwrap_or(true)
+        }
     }
 }
 
@@ -151,12 +151,12 @@ impl Drop for Marker {
 
 impl Event for Marker {
     fn is_complete(&self) -> Result<bool> {
-        if self.has_passed() { self.status.check().map(|()| true) } else { Ok(false) }
+        if self.has_passed() { self.status.hand_over().map(|()| true) } else { Ok(false) }
     }
 
     fn wait(&self) -> Result<()> {
         self.wait_until_passed();
-        self.status.check()
+        self.status.hand_over()
     }
 
     fn timestamp(&self) -> Result<u64> {

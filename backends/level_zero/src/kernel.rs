@@ -4,17 +4,20 @@ use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 
-use anywarp_device::{Error, Launch, LoadedKernel, MemoryKind, Result};
+use anywarp_device::{Address, Error, Launch, LoadedKernel, MemoryKind, Result};
 use anywarp_spirv::{Argument, Interface, LOCK_TABLE_BYTES, clock_scale};
 use level_zero_sys::*;
 use parking_lot::Mutex;
 
 use crate::api::output;
+use crate::arena::{Arena, Batch};
 use crate::compile::{Built, check_shared_memory};
+use crate::flags::Flags;
 use crate::gpu::Gpu;
 use crate::list::List;
-use crate::memory::Allocation;
-use crate::status;
+use crate::memory::allocation_error;
+use crate::status::{self, Status};
+use crate::trials;
 
 /// Kernels get addresses as plain numbers, so the driver must keep all memory resident.
 const ANY_MEMORY: u32 = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
@@ -26,6 +29,7 @@ pub struct Kernel {
     interface: Interface,
     built: Built,
     trap_tag: u32,
+    lock_table: Option<Arc<Flags>>,
     /// Arguments are state of the handle, so this is held from setting them to the append.
     settings: Mutex<Settings>,
 }
@@ -38,6 +42,13 @@ struct Settings {
 
 impl LoadedKernel for Kernel {}
 
+/// It lasts while any kernel that takes its locks is loaded.
+fn lock_table(gpu: &Arc<Gpu>) -> Result<Arc<Flags>> {
+    let mut known = gpu.lock_table.lock();
+    let new = || Flags::new(gpu, LOCK_TABLE_BYTES / 4).map(Arc::new);
+    known.upgrade().map_or_else(new, Ok).inspect(|table| *known = Arc::downgrade(table))
+}
+
 impl Kernel {
     /// # Safety
     /// The bytes are what `compile` gave for this kind of device.
@@ -48,14 +59,17 @@ impl Kernel {
         let built = unsafe {
             Built::new(gpu, ZE_MODULE_FORMAT_NATIVE, native, "", &interface.entry_point())
         }
-        .map_err(|(failure, _)| failure)?;
+        .map_err(|(failure, _)| allocation_error(failure, native.len() as u64))?;
         // SAFETY: no other thread has the kernel yet.
         unsafe { gpu.api.zeKernelSetIndirectAccess(built.kernel, ANY_MEMORY) }?;
 
         let can_trap = interface.arguments.contains(&Argument::TrapTag);
         let trap_tag = if can_trap { status::trap_tag(gpu, &interface.name) } else { 0 };
         let settings = Settings { threads: 0, arguments: vec![None; interface.arguments.len()] };
-        Ok(Kernel { gpu: gpu.clone(), interface, built, trap_tag, settings: settings.into() })
+        let takes_locks = interface.arguments.contains(&Argument::LockTable);
+        let lock_table = takes_locks.then(|| lock_table(gpu)).transpose()?;
+        let (gpu, settings) = (gpu.clone(), settings.into());
+        Ok(Kernel { gpu, interface, built, trap_tag, lock_table, settings })
     }
 
     pub fn of(launch: &Launch) -> Arc<Kernel> {
@@ -68,8 +82,60 @@ impl Kernel {
         self.interface.arguments.contains(&Argument::AbortFlag)
     }
 
-    /// Refuses a launch that is past the device's limits, before it is queued.
-    pub fn check(&self, launch: &Launch) -> Result<()> {
+    /// Refuses a launch that the device cannot run, or gets its memory, before it is queued.
+    pub fn prepare(&self, launch: &Launch, status: &Status) -> Result<()> {
+        self.check_limits(launch)?;
+        self.check_atomics(launch)?;
+        self.check_progress(launch)?;
+        match self.arena_bytes(launch) {
+            0 => Ok(()),
+            bytes => status.arena.reserve(&self.gpu, bytes * self.blocks_together(launch)),
+        }
+    }
+
+    /// For each block.
+    fn arena_bytes(&self, launch: &Launch) -> u64 {
+        u64::from(self.interface.arena_bytes) * u64::from(launch.block.iter().product::<u32>())
+    }
+
+    /// How many blocks must run at once. Those that wait may count on all of them, if they fit.
+    fn blocks_together(&self, launch: &Launch) -> u64 {
+        let (properties, blocks) = (&self.gpu.properties, count(launch.grid));
+        let shared_bytes = self.interface.shared_bytes + launch.dynamic_shared_bytes;
+        let each = properties.resident_blocks(launch.block.iter().product(), shared_bytes);
+        let fit = blocks <= u64::from(each * properties.info.multiprocessors);
+        if launch.cooperative || self.interface.waits && fit { blocks } else { 1 }
+    }
+
+    /// Where the driver reports no such atomics, one may go wrong or abort the process.
+    fn check_atomics(&self, launch: &Launch) -> Result<()> {
+        let is_pinned = |&offset: &u32| {
+            let address = parameter(launch, offset, size_of::<Address>());
+            self.gpu.context.map.kind_at(address) == Some(MemoryKind::Host)
+        };
+        if self.gpu.properties.has_host_atomics || !self.interface.updated.iter().any(is_pinned) {
+            return Ok(());
+        }
+        Err(Error::Unsupported(format!(
+            "kernel {} uses atomics on pinned host memory, which {} lacks. Give it device or \
+             managed memory, or use the CPU back end",
+            self.interface.name, self.gpu.properties.info.name
+        )))
+    }
+
+    fn check_progress(&self, launch: &Launch) -> Result<()> {
+        let needs_it = self.interface.waits || launch.cooperative;
+        if !needs_it || self.gpu.properties.promises_progress || trials::PROGRESS.holds(&self.gpu) {
+            return Ok(());
+        }
+        Err(Error::Unsupported(format!(
+            "threads of kernel {} wait for each other, and {} has not shown that they all get on. \
+             Try again when the GPU is idle, or use the CPU back end",
+            self.interface.name, self.gpu.properties.info.name
+        )))
+    }
+
+    fn check_limits(&self, launch: &Launch) -> Result<()> {
         check_shared_memory(&self.gpu, &self.interface, launch.dynamic_shared_bytes)?;
         let refuse = |what: &str, asked: &dyn std::fmt::Debug, limit: &dyn std::fmt::Debug| {
             Err(Error::Limit(format!(
@@ -85,20 +151,22 @@ impl Kernel {
         if launch.grid.iter().zip(max_grid).any(|(&blocks, most)| blocks > most) {
             return refuse("blocks", &launch.grid, &max_grid);
         }
-        if launch.cooperative {
-            let blocks: u64 = launch.grid.iter().map(|&it| u64::from(it)).product();
+        if self.is_cooperative(launch) {
             let most = self.max_cooperative_blocks(threads, launch.dynamic_shared_bytes)?;
-            if blocks > most.into() {
-                return refuse("cooperating blocks", &blocks, &most);
+            if count(launch.grid) > most.into() {
+                return refuse("cooperating blocks", &count(launch.grid), &most);
             }
         }
         Ok(())
     }
 
+    /// A grid's barrier is our own code, and needs only that all blocks run. Where the driver makes
+    /// no promise of that, the launch is an ordinary one, and the device has to prove it.
+    fn is_cooperative(&self, launch: &Launch) -> bool {
+        launch.cooperative && self.gpu.properties.promises_progress
+    }
+
     fn max_cooperative_blocks(&self, threads: u32, dynamic_shared_bytes: u32) -> Result<u32> {
-        if !self.gpu.properties.engines.are_cooperative {
-            return Ok(0);
-        }
         let mut settings = self.settings.lock();
         self.set_block(&mut settings, threads, dynamic_shared_bytes)?;
         // SAFETY: the kernel is alive, and locked.
@@ -110,12 +178,23 @@ impl Kernel {
     /// # Safety
     /// The list keeps the kernel, and the memory that it uses stays valid, until it has run.
     pub unsafe fn append(&self, list: &mut List, launch: &Launch) -> Result<()> {
+        // SAFETY: by the caller.
+        let append = |list: &mut List, batch| unsafe { self.append_batch(list, launch, batch) };
+        match self.arena_bytes(launch) {
+            0 => append(list, Batch::whole(launch.grid)),
+            bytes => Arena::lend(list, launch.grid, bytes, append),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Kernel::append`].
+    unsafe fn append_batch(&self, list: &mut List, launch: &Launch, batch: Batch) -> Result<()> {
         let (api, kernel) = (self.gpu.api, self.built.kernel);
         let mut settings = self.settings.lock();
         self.set_block(&mut settings, launch.block.iter().product(), launch.dynamic_shared_bytes)?;
         for (index, &argument) in self.interface.arguments.iter().enumerate() {
             let Some(ty) = argument.ty() else { continue };
-            let value = self.value_of(argument, list, launch)?;
+            let value = self.value_of(argument, list, launch, batch)?;
             if settings.arguments[index] != Some(value) {
                 let (size, bytes) = (ty.bytes() as usize, value.to_le_bytes());
                 // SAFETY: the kernel is locked, and the value has at least that many bytes.
@@ -126,9 +205,9 @@ impl Kernel {
             }
         }
 
-        let [x, y, z] = launch.grid;
+        let [x, y, z] = batch.size;
         let grid = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
-        let append = match launch.cooperative {
+        let append = match self.is_cooperative(launch) {
             true => crate::api::Api::zeCommandListAppendLaunchCooperativeKernel,
             false => crate::api::Api::zeCommandListAppendLaunchKernel,
         };
@@ -158,13 +237,15 @@ impl Kernel {
         Ok(())
     }
 
-    fn value_of(&self, argument: Argument, list: &mut List, launch: &Launch) -> Result<u64> {
+    fn value_of(
+        &self,
+        argument: Argument,
+        list: &mut List,
+        launch: &Launch,
+        batch: Batch,
+    ) -> Result<u64> {
         Ok(match argument {
-            Argument::Parameter { offset, ty } => {
-                let piece =
-                    launch.parameters.iter().skip(offset as usize).take(ty.bytes() as usize);
-                piece.rfold(0, |high, &byte| high << 8 | u64::from(byte))
-            }
+            Argument::Parameter { offset, ty } => parameter(launch, offset, ty.bytes() as usize),
             Argument::ParameterBuffer => list.stage_parameters(&launch.parameters)?,
             Argument::Segment(segment) => launch.segments[segment as usize],
             Argument::BlockSize(axis) => launch.block[axis as usize].into(),
@@ -172,15 +253,22 @@ impl Kernel {
             Argument::ClockScale => clock_scale(self.gpu.properties.core_megahertz),
             Argument::TrapRecord => list.status.trap_record()?,
             Argument::TrapTag => self.trap_tag.into(),
-            Argument::AbortFlag => list.status.abort_flag()?,
-            Argument::LockTable => {
-                let new = || {
-                    Allocation::zeroed(&self.gpu, LOCK_TABLE_BYTES as usize, MemoryKind::Managed)
-                };
-                self.gpu.lock_table.get_or_try_init(new)?.address
-            }
+            Argument::AbortFlag => list.status.clone().abort_flag()?.address_for(list)?,
+            Argument::LockTable => self.lock_table.as_ref().expect("loaded").address_for(list)?,
+            Argument::Arena => batch.arena,
+            Argument::FirstBlock(axis) => batch.first[axis as usize].into(),
+            Argument::GridSize(axis) => launch.grid[axis as usize].into(),
             Argument::Zero => 0,
             Argument::SharedMemory => unreachable!("it has no value"),
         })
     }
+}
+
+fn parameter(launch: &Launch, offset: u32, bytes: usize) -> u64 {
+    let piece = launch.parameters.iter().skip(offset as usize).take(bytes);
+    piece.rfold(0, |high, &byte| high << 8 | u64::from(byte))
+}
+
+fn count(grid: [u32; 3]) -> u64 {
+    grid.into_iter().map(u64::from).product()
 }

@@ -1,12 +1,17 @@
 //! Intel GPUs as devices, through the Level Zero loader, which is opened at run time.
 
 mod api;
+mod arena;
 mod compile;
 mod event;
 mod exit;
+mod flags;
 mod gpu;
+mod imports;
 mod kernel;
 mod list;
+mod managed;
+mod map;
 mod memory;
 mod paging;
 mod proofs;
@@ -15,6 +20,7 @@ mod queue;
 mod sharing;
 mod status;
 mod transfer;
+mod trials;
 mod verdicts;
 
 use std::sync::Arc;
@@ -60,14 +66,15 @@ pub fn devices(remember: Remember) -> Result<Vec<Arc<dyn Device>>> {
         (false, causes) if causes.is_empty() => {}
         (false, causes) => tracing::warn!("a GPU is left out: {causes}"),
     }
-    gpus.sort_by_key(|gpu| gpu.properties.is_integrated);
+    gpus.sort_by_key(|gpu| gpu.properties.info.is_integrated);
     Ok(gpus.into_iter().map(|gpu| Arc::new(LevelZeroDevice(Arc::new(gpu))) as _).collect())
 }
 
 /// The name of each fast path that the device has, and whether it may be taken. Those that have no
 /// verdict yet prove themselves now. A device of another back end has none.
 pub fn verdicts(device: &dyn Device) -> Vec<(&'static str, bool)> {
-    gpu::gpu_of(device).map(proofs::verdicts).unwrap_or_default()
+    let all = |gpu| proofs::verdicts(gpu).into_iter().chain(trials::verdicts(gpu)).collect();
+    gpu::gpu_of(device).map(all).unwrap_or_default()
 }
 
 /// Whether the system has an Intel GPU at all, usable or not.

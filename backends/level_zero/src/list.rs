@@ -1,4 +1,7 @@
-//! An in-order immediate command list, which keeps alive what its unfinished commands use.
+//! Commands that the device runs in order, and what they need kept alive until then.
+//!
+//! They go to an in-order immediate command list on a compute engine, or to one on a copy engine.
+//! At each change of engines, the one waits for all that the other was given.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -27,9 +30,19 @@ const STAGING_BYTES: usize = 8 * PARAMETER_BYTES;
 
 type Kept = Arc<dyn Any + Send + Sync>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    Compute,
+    Copy,
+}
+
 pub struct List {
     api: &'static Api,
+    engine: Engine,
+    /// The list on that engine, and the list on the other, if it has been used.
     pub handle: ze_command_list_handle_t,
+    other: Option<ze_command_list_handle_t>,
+    has_had_kernels: bool,
     pub status: Arc<Status>,
     /// Whether a kernel that may end early comes before its end, and may not have run yet.
     pub is_in_doubt: bool,
@@ -48,25 +61,33 @@ struct Staging {
     memory: Option<Allocation>,
 }
 
+fn create(gpu: &Gpu, engine: Engine) -> Result<ze_command_list_handle_t> {
+    let engines = match engine {
+        Engine::Compute => &gpu.properties.engines,
+        Engine::Copy => gpu.properties.copy_engines.as_ref().expect("chosen only if it is there"),
+    };
+    let description = ze_command_queue_desc_t {
+        ordinal: engines.ordinal,
+        index: engines.next(),
+        flags: ZE_COMMAND_QUEUE_FLAG_IN_ORDER,
+        mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+        ..Default::default()
+    };
+    // SAFETY: the handles are alive.
+    Ok(output(|it| unsafe {
+        gpu.api.zeCommandListCreateImmediate(gpu.context.handle, gpu.handle, &description, it)
+    })?)
+}
+
 impl List {
     pub fn new(status: Arc<Status>) -> Result<List> {
-        let gpu = &status.gpu;
-        let engines = &gpu.properties.engines;
-        let description = ze_command_queue_desc_t {
-            ordinal: engines.ordinal,
-            index: gpu.lists_created.fetch_add(1, Ordering::Relaxed) % engines.count,
-            flags: ZE_COMMAND_QUEUE_FLAG_IN_ORDER,
-            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-            ..Default::default()
-        };
-        // SAFETY: the handles are alive.
-        let handle = output(|it| unsafe {
-            gpu.api.zeCommandListCreateImmediate(gpu.context.handle, gpu.handle, &description, it)
-        })?;
-        let (is_in_doubt, unmarked, marked, parameters, staging) = Default::default();
+        let (other, is_in_doubt, unmarked, marked, parameters, staging) = Default::default();
         Ok(List {
-            api: gpu.api,
-            handle,
+            api: status.gpu.api,
+            engine: Engine::Compute,
+            handle: create(&status.gpu, Engine::Compute)?,
+            other,
+            has_had_kernels: false,
             status,
             is_in_doubt,
             unmarked,
@@ -74,6 +95,32 @@ impl List {
             parameters,
             staging,
         })
+    }
+
+    /// Chooses the engine for the commands that follow.
+    pub fn switch_to(&mut self, engine: Engine) -> Result<()> {
+        if engine == self.engine {
+            return Ok(());
+        }
+        // A marker would come after other lists' work on the same engine.
+        let marker = if self.is_idle()? { None } else { Some(self.mark_here()?) };
+        let next = self.other.map_or_else(|| create(&self.status.gpu, engine), Ok)?;
+        (self.engine, self.other) = (engine, Some(std::mem::replace(&mut self.handle, next)));
+        marker.map_or(Ok(()), |marker| self.wait_for(marker))
+    }
+
+    /// Replaces the compute engine's list by one that has had no kernel, if that can be done now.
+    pub fn renew_if_idle(&mut self) {
+        if self.has_had_kernels
+            && let Ok(true) = self.is_idle()
+            && let Ok(new) = create(&self.status.gpu, Engine::Compute)
+        {
+            let place = self.other.as_mut().filter(|_| self.engine == Engine::Copy);
+            let old = std::mem::replace(place.unwrap_or(&mut self.handle), new);
+            // SAFETY: it has run dry.
+            released(unsafe { self.api.zeCommandListDestroy(old) });
+            self.has_had_kernels = false;
+        }
     }
 
     /// # Safety
@@ -144,6 +191,8 @@ impl List {
     /// The memory that the kernel uses stays valid until it has run.
     pub unsafe fn launch(&mut self, launch: &Launch) -> Result<()> {
         let kernel = Kernel::of(launch);
+        self.switch_to(Engine::Compute)?;
+        self.has_had_kernels = true;
         // SAFETY: the kernel is kept next; the rest is by the caller.
         unsafe { kernel.append(self, launch) }?;
         self.is_in_doubt |= kernel.may_end_early();
@@ -152,6 +201,9 @@ impl List {
 
     /// The marker is of the same device, and has been appended.
     pub fn wait_for(&mut self, marker: Arc<Marker>) -> Result<()> {
+        if marker.appended.get() == Some(&None) {
+            return marker.status.check();
+        }
         let mut event = marker.slot().handle;
         // SAFETY: the list is ours alone, and the marker is kept next.
         unsafe { self.api.zeCommandListAppendWaitOnEvents(self.handle, 1, &mut event) }?;
@@ -187,6 +239,10 @@ impl List {
         self.marked.push_back((marker, std::mem::take(&mut self.unmarked)));
     }
 
+    pub fn mark_here(&mut self) -> Result<Arc<Marker>> {
+        Marker::new(&self.status, false).inspect(|marker| self.mark(marker.clone()))
+    }
+
     pub fn is_idle(&mut self) -> Result<bool> {
         // SAFETY: the list is ours alone.
         let is_idle = is_ready(unsafe { self.api.zeCommandListHostSynchronize(self.handle, 0) })?;
@@ -210,28 +266,30 @@ impl List {
         let is_full = |(_, taken): &mut (_, usize)| *taken + parameters.len() > STAGING_BYTES;
         if let Some((full, _)) = self.staging.take_if(is_full) {
             self.unmarked.push(full);
-            self.mark(Marker::new(&self.status, false)?);
+            self.mark_here()?;
         }
         let (staging, taken) = match &mut self.staging {
             Some(staging) => staging,
             none => none.insert((Arc::new(Staging::take(gpu)?), 0)),
         };
         let staged = staging.memory.as_ref().expect("there until the drop").address + *taken as u64;
-        *taken += parameters.len().next_multiple_of(64);
+        let bytes = parameters.len().next_multiple_of(64);
+        *taken += bytes;
         // SAFETY: these bytes of the staging memory were free, and the list keeps both buffers.
         unsafe {
             ptr::copy_nonoverlapping(parameters.as_ptr(), staged as *mut u8, parameters.len());
-            self.copy(buffer, staged, parameters.len() as u64)?;
+            // The driver would do a plain copy this small on the host, after waiting for the list.
+            self.copy_region(Rows::one(buffer, bytes as u64), Rows::one(staged, bytes as u64))?;
         }
         Ok(buffer)
     }
 
-    fn keep(&mut self, object: Kept) -> Result<()> {
+    pub fn keep(&mut self, object: Kept) -> Result<()> {
         if !self.unmarked.iter().any(|kept| Arc::ptr_eq(kept, &object)) {
             self.unmarked.push(object);
         }
         if self.unmarked.len() >= MAX_UNMARKED {
-            self.mark(Marker::new(&self.status, false)?);
+            self.mark_here()?;
         }
         Ok(())
     }
@@ -239,8 +297,10 @@ impl List {
 
 impl Drop for List {
     fn drop(&mut self) {
-        // SAFETY: the queue drops its list only once it has run dry, or the device is lost.
-        released(unsafe { self.api.zeCommandListDestroy(self.handle) });
+        for handle in self.other.into_iter().chain([self.handle]) {
+            // SAFETY: the queue drops its list only once it has run dry, or the device is lost.
+            released(unsafe { self.api.zeCommandListDestroy(handle) });
+        }
     }
 }
 

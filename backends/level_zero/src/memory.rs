@@ -1,16 +1,18 @@
 //! The context, and the memory in it.
 
-use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anywarp_device::{Address, Error, MemoryKind, Result};
 use level_zero_sys::*;
-use parking_lot::RwLock;
 
 use crate::api::{Api, Call, Failure, output, released};
 use crate::gpu::Gpu;
+use crate::imports::Imports;
+use crate::managed::Migration;
+use crate::map::Map;
 
 /// Programs count on more than CUDA promises: what NVIDIA's driver gives.
 const SMALL_ALIGN: usize = 512;
@@ -20,35 +22,25 @@ const LARGE_BYTES: u64 = 1 << 20;
 pub struct Context {
     pub api: &'static Api,
     pub handle: ze_context_handle_t,
-    /// Where each mapping of virtual memory starts.
-    pub seams: RwLock<BTreeSet<Address>>,
+    pub map: Map,
+    pub migration: Migration,
+    pub imports: Imports,
 }
 
 impl Context {
     pub fn new(api: &'static Api, driver: ze_driver_handle_t) -> Call<Context> {
         // SAFETY: the loader gave the driver.
         let handle = output(|it| unsafe { api.zeContextCreate(driver, &Default::default(), it) })?;
-        Ok(Context { api, handle, seams: RwLock::default() })
-    }
-
-    /// Cuts ranges of one size wherever any of them passes into another mapping, as a command of
-    /// Level Zero's keeps within one. Gives the offset and size of each piece.
-    pub fn pieces(
-        &self,
-        starts: &[Address],
-        bytes: u64,
-    ) -> impl Iterator<Item = (u64, u64)> + use<> {
-        let (seams, mut cuts) = (self.seams.read(), BTreeSet::new());
-        for &start in starts {
-            cuts.extend(seams.range(start + 1..start + bytes.max(1)).map(|seam| seam - start));
-        }
-        let ends = cuts.into_iter().chain([bytes]);
-        ends.scan(0, |next, end| Some((*next, end - std::mem::replace(next, end))))
+        let (map, migration, imports) = Default::default();
+        Ok(Context { api, handle, map, migration, imports })
     }
 
     /// # Safety
     /// The address came from [`allocate`], and no queued work uses it: Level Zero does not wait.
     pub unsafe fn free(&self, address: Address) -> Call {
+        if self.map.forget(address) == Some(MemoryKind::Managed) {
+            self.migration.forget(address);
+        }
         // SAFETY: by the caller.
         unsafe { self.api.zeMemFree(self.handle, address as *mut c_void) }
     }
@@ -62,10 +54,6 @@ impl Drop for Context {
 }
 
 pub fn allocate(gpu: &Gpu, bytes: u64, kind: MemoryKind) -> Result<Address> {
-    // The driver backs memory only when it is used, and would fail a launch in place of this call.
-    if kind == MemoryKind::Device && bytes > gpu.properties.info.memory_bytes {
-        return Err(Error::OutOfMemory(bytes));
-    }
     // Never empty, and in whole words: an atomic access to a byte touches the word around it.
     let size = bytes.max(1).checked_next_multiple_of(4).ok_or(Error::OutOfMemory(bytes))?;
     let relaxed = ze_relaxed_allocation_limits_exp_desc_t {
@@ -92,7 +80,9 @@ pub fn allocate(gpu: &Gpu, bytes: u64, kind: MemoryKind) -> Result<Address> {
             }
         }
     });
-    allocated.map(|pointer| pointer as Address).map_err(|failure| allocation_error(failure, bytes))
+    let address = allocated.map_err(|failure| allocation_error(failure, bytes))? as Address;
+    gpu.context.map.enter(address, size as u64, kind);
+    Ok(address)
 }
 
 /// What all processes have left of the GPU's memory. An older driver does not say.
@@ -109,6 +99,39 @@ pub fn allocation_error(failure: Failure, bytes: u64) -> Error {
     match failure.is_out_of_memory() || failure.code == ZE_RESULT_ERROR_UNSUPPORTED_SIZE {
         true => Error::OutOfMemory(bytes),
         false => failure.into(),
+    }
+}
+
+/// The count of a GPU's memory that is spoken for. The driver backs memory only when it is used, and
+/// would fail a launch in place of the allocation that was too much.
+pub struct Budget {
+    left: Arc<AtomicU64>,
+}
+
+/// A part of a [`Budget`], which goes back on drop.
+pub struct Share {
+    left: Arc<AtomicU64>,
+    pub bytes: u64,
+}
+
+impl Budget {
+    pub fn new(bytes: u64) -> Budget {
+        Budget { left: Arc::new(bytes.into()) }
+    }
+
+    pub fn left(&self) -> u64 {
+        self.left.load(Relaxed)
+    }
+
+    pub fn take(&self, bytes: u64) -> Result<Share> {
+        let taken = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
+        taken.map(|_| Share { left: self.left.clone(), bytes }).or(Err(Error::OutOfMemory(bytes)))
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.left.fetch_add(self.bytes, Relaxed);
     }
 }
 

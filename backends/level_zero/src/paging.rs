@@ -11,7 +11,8 @@ use level_zero_sys::*;
 
 use crate::api::{output, released};
 use crate::gpu::{Gpu, LevelZeroDevice};
-use crate::memory::allocation_error;
+use crate::memory::{Share, allocation_error};
+use crate::sharing::Origin;
 
 const DESCRIPTOR: ze_external_memory_type_flags_t = ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF;
 
@@ -19,6 +20,8 @@ struct Physical {
     gpu: Arc<Gpu>,
     handle: ze_physical_mem_handle_t,
     file: Option<File>,
+    /// Another process's pages have none.
+    share: Option<Share>,
 }
 
 impl Physical {
@@ -33,7 +36,7 @@ impl Physical {
             gpu.api.zePhysicalMemCreate(gpu.context.handle, gpu.handle, &mut description, it)
         })
         .map_err(|failure| allocation_error(failure, bytes))?;
-        Ok(Physical { gpu: gpu.clone(), handle, file: None })
+        Ok(Physical { gpu: gpu.clone(), handle, file: None, share: None })
     }
 
     /// Call it once: the driver gives the same descriptor each time, and leaves it to us to close.
@@ -73,7 +76,9 @@ impl Pager for LevelZeroDevice {
 
     fn create_pages(&self, bytes: u64, is_shareable: bool) -> Result<Box<dyn Pages>> {
         let export = ze_external_memory_export_desc_t { flags: DESCRIPTOR, ..Default::default() };
+        let share = self.0.budget.take(bytes)?;
         let mut physical = Physical::new(&self.0, bytes, is_shareable.then_some(&export))?;
+        physical.share = Some(share);
         physical.file = is_shareable.then(|| physical.export()).transpose()?;
         Ok(Box::new(physical))
     }
@@ -103,17 +108,15 @@ impl Pages for Physical {
         };
         // SAFETY: by the caller.
         unsafe { api.zeVirtualMemMap(context.handle, at, size, self.handle, 0, access) }?;
-        context.seams.write().insert(start);
         // The kernels' flags for indirect access speak only of allocations.
         (self.gpu.make_resident(device, start, bytes))
-            .and_then(|()| self.gpu.enter(start, bytes, false))
+            .and_then(|()| self.gpu.enter(start, bytes, Origin::Mapped))
             // SAFETY: it was mapped just now.
             .inspect_err(|_| drop(unsafe { self.unmap(start, bytes) }))
     }
 
     unsafe fn unmap(&self, start: Address, bytes: u64) -> Result<()> {
         self.gpu.strike(start);
-        self.gpu.context.seams.write().remove(&start);
         let (api, context, start) = (self.gpu.api, self.gpu.context.handle, start as *const c_void);
         // SAFETY: by the caller.
         Ok(unsafe { api.zeVirtualMemUnmap(context, start, bytes as usize) }?)

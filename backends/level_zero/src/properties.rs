@@ -1,5 +1,8 @@
 //! What we need to know of a GPU, and whether it can stand in for a CUDA device.
 
+use std::fs;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use anywarp_device::{DeviceInfo, Error, Result};
 use anywarp_spirv::{Family, Version};
 use level_zero_sys::*;
@@ -13,6 +16,7 @@ const OLDEST_DRIVER: u32 = 0x0103_0000 + 28454;
 /// 1.3.39122. An earlier driver's IPC handle may hold a bare descriptor, which means something else
 /// in another process.
 const OLDEST_SHARING_DRIVER: u32 = 0x0103_0000 + 39122;
+const IMPORT_EXTENSION: &str = "ZE_extension_external_memmap_sysmem";
 /// What a translated kernel may add to a program's shared memory.
 const RESERVED_SHARED_BYTES: u32 = 1024;
 
@@ -21,8 +25,11 @@ pub struct Properties {
     pub code_identity: String,
     pub family: Family,
     pub spirv_version: Version,
-    pub is_integrated: bool,
     pub has_f64: bool,
+    /// Whether kernels may update the host's memory atomically.
+    pub has_host_atomics: bool,
+    /// Whether Intel says that all threads which run at once get on, and launches grids so.
+    pub promises_progress: bool,
     pub shares_with_processes: bool,
     pub shared_bytes: u32,
     /// The hardware threads of one Xe core.
@@ -34,13 +41,15 @@ pub struct Properties {
     pub ticks_per_second: u64,
     pub timestamp_bits: u32,
     pub engines: Engines,
+    pub copy_engines: Option<Engines>,
 }
 
-/// The group of command queues that runs kernels.
+/// A group of command queues.
 pub struct Engines {
     pub ordinal: u32,
-    pub count: u32,
-    pub are_cooperative: bool,
+    count: u32,
+    flags: ze_command_queue_group_property_flags_t,
+    lists_created: AtomicU32,
 }
 
 impl Properties {
@@ -52,18 +61,22 @@ impl Properties {
     ) -> Result<Self> {
         // Only under this tag is the timer's resolution a frequency.
         let stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
-        let mut ip = ze_device_ip_version_ext_t::default();
+        let mut units = ze_eu_count_ext_t::default();
+        let next = std::ptr::from_mut(&mut units).cast();
+        let mut ip = ze_device_ip_version_ext_t { pNext: next, ..Default::default() };
         let next = std::ptr::from_mut(&mut ip).cast();
         let mut device = ze_device_properties_t { stype, pNext: next, ..Default::default() };
         // SAFETY: the loader gave both handles, and every result has its room and its tag.
-        let (version, compute, module, memories, groups) = unsafe {
+        let (version, compute, module, access, memories, groups, extensions) = unsafe {
             api.zeDeviceGetProperties(gpu, &mut device)?;
             (
                 output(|it| api.zeDriverGetProperties(driver, it))?.driverVersion,
                 output(|it| api.zeDeviceGetComputeProperties(gpu, it))?,
                 output(|it| api.zeDeviceGetModuleProperties(gpu, it))?,
+                output(|it| api.zeDeviceGetMemoryAccessProperties(gpu, it))?,
                 enumerate(|count, it| api.zeDeviceGetMemoryProperties(gpu, count, it))?,
                 enumerate(|count, it| api.zeDeviceGetCommandQueueGroupProperties(gpu, count, it))?,
+                enumerate(|count, it| api.zeDriverGetExtensionProperties(driver, count, it))?,
             )
         };
 
@@ -76,13 +89,21 @@ impl Properties {
                  Install a current release of Intel's compute runtime"
             )));
         }
-        let engines = Engines::choose(&groups)
+        let engines = Engines::for_kernels(&groups)
             .filter(|_| compute.subGroupSizes.contains(&WARP_SIZE))
             .ok_or_else(|| refuse("cannot run warps of 32 threads. Use another back end"))?;
 
         let family = Family::of_ip_version(ip.ipVersion);
         let spirv_version =
             if module.spirvVersionSupported < 0x1_0003 { Version::V1_2 } else { Version::V1_3 };
+        let is_integrated = device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0;
+        // With no bus to cross, kernels copy faster.
+        let copy_engines = Engines::for_copies(&groups).filter(|_| !is_integrated);
+        // The driver rounds up the cores of a slice, so their product may be too large.
+        let cores = (units.numTotalEUs.checked_div(device.numEUsPerSubslice))
+            .filter(|&cores| cores > 0)
+            .unwrap_or(device.numSlices * device.numSubslicesPerSlice);
+        let takes_fast_paths = trust != Trust::None;
         Ok(Properties {
             family,
             spirv_version,
@@ -95,15 +116,25 @@ impl Properties {
                 name: format!("anywarp Level Zero ({name})"),
                 uuid: device.uuid.id,
                 memory_bytes: memories.iter().map(|memory| memory.totalSize).sum(),
-                multiprocessors: device.numSlices * device.numSubslicesPerSlice,
+                multiprocessors: cores,
                 max_threads_per_block: compute.maxGroupSizeX.min(1024),
                 max_shared_bytes: compute
                     .maxSharedLocalMemory
                     .saturating_sub(RESERVED_SHARED_BYTES),
                 shares_host_memory: false,
+                reaches_registered_memory: takes_fast_paths
+                    && extensions.iter().any(|it| text(&it.name) == IMPORT_EXTENSION),
+                is_integrated,
+                copy_engines: copy_engines
+                    .as_ref()
+                    .filter(|_| takes_fast_paths)
+                    .map_or(0, |it| it.count.min(2)),
+                has_time_limit: is_under_i915(device.deviceId),
                 prefers_exact_shapes: true,
             },
-            is_integrated: device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0,
+            has_host_atomics: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
+            promises_progress: engines.are_cooperative()
+                && !matches!(family, Family::Tgllp | Family::Dg2 | Family::Mtl),
             has_f64: module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
             shares_with_processes: version >= OLDEST_SHARING_DRIVER,
             shared_bytes: compute.maxSharedLocalMemory,
@@ -114,6 +145,7 @@ impl Properties {
             ticks_per_second: device.timerResolution.max(1),
             timestamp_bits: device.timestampValidBits.clamp(1, 64),
             engines,
+            copy_engines,
         })
     }
 
@@ -127,18 +159,43 @@ impl Properties {
     }
 }
 
+/// That kernel driver resets a GPU whose work takes some seconds, and `xe` never does.
+fn is_under_i915(pci_id: u32) -> bool {
+    const RENDER_NODES: std::ops::Range<u32> = 128..144;
+    let lines = ["DRIVER=i915".to_owned(), format!("PCI_ID=8086:{pci_id:04X}")];
+    RENDER_NODES
+        .filter_map(|node| {
+            fs::read_to_string(format!("/sys/class/drm/renderD{node}/device/uevent")).ok()
+        })
+        .any(|facts| lines.iter().all(|line| facts.lines().any(|fact| fact == line)))
+}
+
 impl Engines {
-    fn choose(groups: &[ze_command_queue_group_properties_t]) -> Option<Engines> {
-        let engines = (0..)
-            .zip(groups)
-            .filter(|(_, group)| group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0)
-            .map(|(ordinal, group)| Engines {
-                ordinal,
-                count: group.numQueues.max(1),
-                are_cooperative: group.flags
-                    & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS
-                    != 0,
-            });
-        engines.min_by_key(|engines| !engines.are_cooperative)
+    fn all(groups: &[ze_command_queue_group_properties_t]) -> impl Iterator<Item = Engines> {
+        (0..).zip(groups).map(|(ordinal, group)| Engines {
+            ordinal,
+            count: group.numQueues.max(1),
+            flags: group.flags,
+            lists_created: AtomicU32::new(0),
+        })
+    }
+
+    fn for_kernels(groups: &[ze_command_queue_group_properties_t]) -> Option<Engines> {
+        let computes = |it: &Engines| it.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0;
+        Engines::all(groups).filter(computes).min_by_key(|engines| !engines.are_cooperative())
+    }
+
+    /// Of two such groups the first is the faster at the bus.
+    fn for_copies(groups: &[ze_command_queue_group_properties_t]) -> Option<Engines> {
+        Engines::all(groups).find(|it| it.flags == ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY)
+    }
+
+    fn are_cooperative(&self) -> bool {
+        self.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0
+    }
+
+    /// The index for a new list. They take turns.
+    pub fn next(&self) -> u32 {
+        self.lists_created.fetch_add(1, Relaxed) % self.count
     }
 }

@@ -19,6 +19,7 @@ use crate::event::Marker;
 use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::list::List;
+use crate::managed::Migration;
 use crate::status::Status;
 use crate::{exit, transfer};
 
@@ -69,6 +70,22 @@ impl LevelZeroQueue {
         Ok(LevelZeroQueue { status, state: Arc::new(Mutex::new(state)) })
     }
 
+    /// A queue in a group of its own, for the back end's own work.
+    pub fn apart(gpu: &Arc<Gpu>) -> Result<LevelZeroQueue> {
+        LevelZeroQueue::new(Arc::new(Status::new(gpu.clone())))
+    }
+
+    pub fn mark(&self, is_timed: bool) -> Result<Arc<Marker>> {
+        let marker = Marker::new(&self.status, is_timed)?;
+        // SAFETY: a marker names no memory of the caller's.
+        unsafe { self.push(Step::Mark(marker.clone())) }.map(|()| marker)
+    }
+
+    fn has_run_dry(&self) -> Result<bool> {
+        let mut state = self.state.lock();
+        Ok(state.backlog.is_none() && state.list.is_idle().map_err(|it| self.status.fail(it))?)
+    }
+
     /// # Safety
     /// As for [`Queue::submit`].
     unsafe fn push(&self, step: Step) -> Result<()> {
@@ -102,17 +119,17 @@ unsafe fn append(list: &mut List, step: Step, backlog: &mut VecDeque<Step>) -> O
     let command = match step {
         Step::Command(command) => command,
         Step::Mark(marker) => {
-            list.mark(marker);
+            Migration::mark(list, marker);
             return None;
         }
     };
     // SAFETY: by the caller.
     let appended = unsafe {
         match command {
-            Command::Host(function) => return Some(function),
+            Command::Host(function) => return Some(run_on_host(list.status.clone(), function)),
             _ if list.status.check().is_err() => Ok(()),
             Command::Wait(event) => match on_device(list, &event) {
-                Some(marker) => list.wait_for(marker),
+                Some(marker) => Migration::append(list, |list| list.wait_for(marker)),
                 None => return Some(wait_on_host(list.status.clone(), event)),
             },
             // A list that is idle is no longer in doubt, and the next try sees any failure.
@@ -125,6 +142,21 @@ unsafe fn append(list: &mut List, step: Step, backlog: &mut VecDeque<Step>) -> O
                 Err(error) => Err(error),
             },
             Command::Copy { bytes: 0, .. } | Command::Fill { count: 0, .. } => Ok(()),
+            work => Migration::append(list, |list| append_work(list, work)),
+        }
+    };
+    if let Err(error) = appended {
+        list.status.fail(error);
+    }
+    None
+}
+
+/// # Safety
+/// As for [`Queue::submit`].
+unsafe fn append_work(list: &mut List, work: Command) -> Result<()> {
+    // SAFETY: by the caller.
+    unsafe {
+        match work {
             Command::Copy { to, from, bytes } => {
                 transfer::copy(list, Rows::one(to, bytes), Rows::one(from, bytes))
             }
@@ -134,12 +166,17 @@ unsafe fn append(list: &mut List, step: Step, backlog: &mut VecDeque<Step>) -> O
             }
             Command::FillRows { to, pattern, width } => transfer::fill(list, to, pattern, width),
             Command::Launch(launch) => list.launch(&launch),
+            Command::Wait(_) | Command::Host(_) => unreachable!("not the device's work"),
         }
-    };
-    if let Err(error) = appended {
-        list.status.fail(error);
     }
-    None
+}
+
+fn run_on_host(status: Arc<Status>, function: Chore) -> Chore {
+    Box::new(move || {
+        // It runs even after a failure.
+        let _ = status.hand_over();
+        function();
+    })
 }
 
 /// Only the events of its own group are sure to complete when the group fails.
@@ -168,7 +205,7 @@ fn work_off(mut state: MutexGuard<State>, first: Chore) {
         if let Some(chore) = next {
             let status = state.list.status.clone();
             let marker = Marker::new(&status, false).map_err(|error| status.fail(error)).ok();
-            marker.iter().for_each(|marker| state.list.mark(marker.clone()));
+            marker.iter().for_each(|marker| Migration::mark(&mut state.list, marker.clone()));
             MutexGuard::unlocked(&mut state, || {
                 marker.iter().for_each(|marker| marker.wait_until_passed());
                 chore();
@@ -186,28 +223,25 @@ fn work_off(mut state: MutexGuard<State>, first: Chore) {
 impl Queue for LevelZeroQueue {
     unsafe fn submit(&self, command: Command) -> Result<()> {
         if let Command::Launch(launch) = &command {
-            Kernel::of(launch).check(launch)?;
+            Kernel::of(launch).prepare(launch, &self.status)?;
         }
         // SAFETY: by the caller.
         unsafe { self.push(Step::Command(command)) }
     }
 
     fn signal(&self, timed: bool) -> Result<Arc<dyn Event>> {
-        let marker = Marker::new(&self.status, timed)?;
-        // SAFETY: a marker names no memory of the caller's.
-        unsafe { self.push(Step::Mark(marker.clone())) }?;
-        Ok(marker)
+        Ok(self.mark(timed)?)
     }
 
     fn is_idle(&self) -> Result<bool> {
-        let mut state = self.state.lock();
-        let is_idle =
-            state.backlog.is_none() && state.list.is_idle().map_err(|it| self.status.fail(it))?;
-        if is_idle { self.status.check().map(|()| true) } else { Ok(false) }
+        match self.has_run_dry()? {
+            true => self.status.hand_over().map(|()| true),
+            false => self.status.check_device().map(|()| false),
+        }
     }
 
     fn synchronize(&self) -> Result<()> {
-        if self.is_idle()? { Ok(()) } else { self.signal(false)?.wait() }
+        if self.has_run_dry()? { self.status.hand_over() } else { self.mark(false)?.wait() }
     }
 }
 

@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 
-use anywarp_device::{Address, Error, Reach, Result, Sharer, Token};
+use anywarp_device::{Address, Error, MemoryKind, Reach, Result, Sharer, Token};
 use level_zero_sys::*;
 
 use crate::api::{Call, output, released};
 use crate::gpu::Gpu;
-use crate::memory::allocation_error;
+use crate::memory::{Share, allocation_error};
 
 /// The program's memory on one GPU.
 #[derive(Default)]
@@ -23,7 +23,16 @@ pub struct Ledger {
 struct Range {
     bytes: u64,
     exported: Option<ze_ipc_mem_handle_t>,
-    is_imported: bool,
+    origin: Origin,
+}
+
+pub enum Origin {
+    Allocated {
+        _share: Share,
+    },
+    Mapped,
+    /// From another process.
+    Imported,
 }
 
 impl Gpu {
@@ -61,23 +70,21 @@ impl Gpu {
     }
 
     /// Enters new memory in the ledger, even if a guest then fails to reach it.
-    pub fn enter(&self, start: Address, bytes: u64, is_imported: bool) -> Result<()> {
+    pub fn enter(&self, start: Address, bytes: u64, origin: Origin) -> Result<()> {
+        if !matches!(origin, Origin::Allocated { .. }) {
+            self.context.map.enter(start, bytes, MemoryKind::Device);
+        }
         let mut ledger = self.ledger.lock();
-        ledger.ranges.insert(start, Range { bytes, exported: None, is_imported });
+        ledger.ranges.insert(start, Range { bytes, exported: None, origin });
         ledger.guests.iter().try_for_each(|&guest| self.make_resident(guest, start, bytes))
     }
 
     /// # Safety
     /// The memory was allocated or imported just now, and nothing else knows of it.
-    pub unsafe fn enter_or_free(
-        &self,
-        start: Address,
-        bytes: u64,
-        is_imported: bool,
-    ) -> Result<()> {
+    pub unsafe fn enter_or_free(&self, start: Address, bytes: u64, origin: Origin) -> Result<()> {
         // SAFETY: by the caller.
         let undo = |_: &_| released(unsafe { self.free(start) });
-        self.enter(start, bytes, is_imported).inspect_err(undo)
+        self.enter(start, bytes, origin).inspect_err(undo)
     }
 
     /// Takes memory out of the ledger, and tells whether it was another process's.
@@ -87,7 +94,8 @@ impl Gpu {
             // SAFETY: the driver gave the handle, and it is returned once.
             released(unsafe { self.api.zeMemPutIpcHandle(self.context.handle, handle) });
         }
-        range.is_imported
+        self.context.map.forget(start);
+        matches!(range.origin, Origin::Imported)
     }
 
     /// # Safety
@@ -132,7 +140,7 @@ impl Sharer for Gpu {
             ))
         })? as Address;
         // SAFETY: nothing else knows of the address yet.
-        unsafe { self.enter_or_free(address, bytes, true) }?;
+        unsafe { self.enter_or_free(address, bytes, Origin::Imported) }?;
         Ok(address)
     }
 }

@@ -1,24 +1,28 @@
 //! Whether work in a group of queues has gone wrong, which the queues and their events all report.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use anywarp_device::{Address, Command, Error, Fault, MemoryKind, Queue, Result};
+use anywarp_device::{Address, Error, Fault, MemoryKind, Result};
 use anywarp_spirv::TRAP_TAG_SHIFT;
 use once_cell::sync::OnceCell;
 use ptx_frontend::ir::Trap;
 
+use crate::api::FAILURES;
+use crate::arena::Arena;
+use crate::flags::Flags;
 use crate::gpu::Gpu;
 use crate::memory::Allocation;
-use crate::queue::LevelZeroQueue;
 
 pub struct Status {
     pub gpu: Arc<Gpu>,
+    pub arena: Arena,
     failure: OnceCell<Error>,
+    /// What [`FAILURES`] was when the device was last asked whether it is there.
+    failures_seen: AtomicU64,
     trap_record: OnceCell<Allocation>,
     /// Kernels that wait end when it is set.
-    abort_flag: OnceCell<Allocation>,
-    /// The queue through which the host has set it.
-    aborter: OnceCell<LevelZeroQueue>,
+    abort_flag: OnceCell<Flags>,
 }
 
 /// The number by which a trap record names a kernel.
@@ -33,8 +37,8 @@ pub fn trap_tag(gpu: &Gpu, name: &str) -> u32 {
 
 impl Status {
     pub fn new(gpu: Arc<Gpu>) -> Status {
-        let (failure, trap_record, abort_flag, aborter) = Default::default();
-        Status { gpu, failure, trap_record, abort_flag, aborter }
+        let (arena, failure, failures_seen, trap_record, abort_flag) = Default::default();
+        Status { gpu, arena, failure, failures_seen, trap_record, abort_flag }
     }
 
     pub fn trap_record(&self) -> Result<Address> {
@@ -42,37 +46,38 @@ impl Status {
         Ok(self.trap_record.get_or_try_init(new)?.address)
     }
 
-    pub fn abort_flag(&self) -> Result<Address> {
-        let new = || Allocation::zeroed(&self.gpu, 4, MemoryKind::Managed);
-        Ok(self.abort_flag.get_or_try_init(new)?.address)
+    pub fn abort_flag(&self) -> Result<&Flags> {
+        self.abort_flag.get_or_try_init(|| Flags::new(&self.gpu, 1))
     }
 
     /// Keeps the first failure, and gives it.
     pub fn fail(&self, error: impl Into<Error>) -> Error {
         if self.failure.set(error.into()).is_ok() {
-            // A device that cannot do this is lost, and its kernels with it.
-            let _ = self.abort_kernels();
+            // A kernel that traps does this itself. A device that cannot is lost, with its kernels.
+            let _ = self.abort_flag.get().map(Flags::raise);
         }
         self.failure.wait().clone()
     }
 
-    /// Does for a failure on the host's side what a kernel that traps does itself. The device has
-    /// to write the flag, as the host may not touch managed memory while kernels run.
-    fn abort_kernels(&self) -> Result<()> {
-        let Some(flag) = self.abort_flag.get() else { return Ok(()) };
-        let new = || LevelZeroQueue::new(Arc::new(Status::new(self.gpu.clone())));
-        let queue = self.aborter.get_or_try_init(new)?;
-        // SAFETY: the flag is freed only after a wait for this queue.
-        unsafe {
-            queue.submit(Command::Fill { to: flag.address, pattern: 1, width: 4, count: 1 })
-        }?;
-        // Asking makes the driver submit what it has batched.
-        queue.is_idle().map(drop)
-    }
-
     pub fn check(&self) -> Result<()> {
+        let failures = FAILURES.load(Relaxed);
+        if self.failures_seen.load(Relaxed) != failures {
+            self.check_device()?;
+            self.failures_seen.store(failures, Relaxed);
+        }
         let trap = || self.trap().map(|trap| self.failure.get_or_init(|| trap));
         self.failure.get().or_else(trap).cloned().map_or(Ok(()), Err)
+    }
+
+    /// For when the program learns that work has ended, and may go on to use the results.
+    pub fn hand_over(&self) -> Result<()> {
+        self.check().map(|()| self.gpu.context.migration.bring_back())
+    }
+
+    /// Fails the group if the device is lost. Work on such a device only seems to be unfinished.
+    pub fn check_device(&self) -> Result<()> {
+        // SAFETY: the device is alive, and any thread may ask.
+        unsafe { self.gpu.api.zeDeviceGetStatus(self.gpu.handle) }.map_err(|it| self.fail(it))
     }
 
     fn trap(&self) -> Option<Error> {
@@ -82,11 +87,5 @@ impl Status {
         let names = self.gpu.trapping_kernels.lock();
         let name = names.get((record >> TRAP_TAG_SHIFT) as usize).map_or("?", String::as_str);
         Some(Error::Fault { fault: Fault::Trap(trap), message: format!("kernel {name}: {trap}") })
-    }
-}
-
-impl Drop for Status {
-    fn drop(&mut self) {
-        self.aborter.get().iter().for_each(|queue| drop(queue.synchronize()));
     }
 }

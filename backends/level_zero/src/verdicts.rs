@@ -48,8 +48,13 @@ impl Verdicts {
     /// Whether the path of this name may be taken. A proof that ends in an error, as for lack of
     /// memory, counts against it only in this process.
     pub fn holds(&self, path: &'static str, prove: impl Fn() -> Result<bool>) -> bool {
-        if self.trust != Trust::Proven {
-            return self.trust == Trust::All;
+        self.trust != Trust::None && self.is_proved(path, prove)
+    }
+
+    /// The same for what has no portable form, and so is not switched off.
+    pub fn is_proved(&self, path: &'static str, prove: impl Fn() -> Result<bool>) -> bool {
+        if self.trust == Trust::All {
+            return true;
         }
         *self.place_of(path).get_or_init(|| {
             let mut find_out = || {

@@ -10,6 +10,12 @@ pub struct Interface {
     pub arguments: Vec<Argument>,
     /// All the shared memory that a block needs, but for the launch's dynamic part.
     pub shared_bytes: u32,
+    /// What each thread of a dispatch takes of the [`Argument::Arena`].
+    pub arena_bytes: u32,
+    /// Whether a thread may wait for another block, another kernel or the host.
+    pub waits: bool,
+    /// The offsets of the parameters that are known to point at what it updates atomically.
+    pub updated: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +41,12 @@ pub enum Argument {
     AbortFlag,
     /// The address of [`LOCK_TABLE_BYTES`] of device memory that all kernels share, at first zero.
     LockTable,
+    /// The address of device memory that serves one dispatch as local memory, aligned to 64 bytes.
+    Arena,
+    /// A kernel with an arena may be dispatched for a box of its grid. This is the box's corner.
+    FirstBlock(Axis),
+    /// Of the whole grid.
+    GridSize(Axis),
     /// Zero, which the driver's compiler cannot know.
     Zero,
     /// A work-group pointer to the block's static and dynamic shared memory. It comes last.
@@ -72,6 +84,8 @@ impl Argument {
         match self {
             Argument::Parameter { ty, .. } => Some(ty),
             Argument::BlockSize(_)
+            | Argument::FirstBlock(_)
+            | Argument::GridSize(_)
             | Argument::DynamicSharedBytes
             | Argument::TrapTag
             | Argument::Zero => Some(Type::B32),
@@ -80,6 +94,7 @@ impl Argument {
             | Argument::ClockScale
             | Argument::TrapRecord
             | Argument::AbortFlag
+            | Argument::Arena
             | Argument::LockTable => Some(Type::B64),
             Argument::SharedMemory => None,
         }

@@ -29,6 +29,10 @@ pub fn concurrent_groups() -> u32 {
     std::thread::available_parallelism().map_or(1, |count| count.get() as u32)
 }
 
+pub fn cooperating_groups(model: &Model) -> u32 {
+    if model.cooperates { concurrent_groups() } else { 1 }
+}
+
 /// The counter wraps a millisecond after it is first read.
 pub fn timestamp(model: &Model) -> u64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -56,6 +60,16 @@ pub unsafe fn zeDriverGetProperties(
     // SAFETY: by the caller.
     unsafe { (*out).driverVersion = 0x0103_0000 + 39122 };
     Ok(())
+}
+
+pub unsafe fn zeDriverGetExtensionProperties(
+    _: ze_driver_handle_t,
+    count: *mut u32,
+    out: *mut ze_driver_extension_properties_t,
+) -> Answer {
+    let name = name("ZE_extension_external_memmap_sysmem");
+    // SAFETY: by the caller.
+    unsafe { enumerate(count, out, &[ze_driver_extension_properties_t { name, version: 1 << 16 }]) }
 }
 
 pub unsafe fn zeDeviceGet(
@@ -104,6 +118,10 @@ pub unsafe fn zeDeviceGetProperties(
                 let usable = next.cast::<ze_device_usablemem_size_ext_properties_t>();
                 (*usable).currUsableMemSize = memory::usable_bytes();
             },
+            // SAFETY: as above.
+            ZE_STRUCTURE_TYPE_EU_COUNT_EXT => unsafe {
+                (*next.cast::<ze_eu_count_ext_t>()).numTotalEUs = concurrent_groups();
+            },
             _ => require(false, "unknown extension")?,
         }
         next = extension.pNext.cast_mut();
@@ -151,6 +169,17 @@ pub unsafe fn zeDeviceGetMemoryProperties(
     let memory = ze_device_memory_properties_t { totalSize: MEMORY_BYTES, ..Default::default() };
     // SAFETY: by the caller.
     unsafe { enumerate(count, out, &[memory]) }
+}
+
+pub unsafe fn zeDeviceGetMemoryAccessProperties(
+    device: ze_device_handle_t,
+    out: *mut ze_device_memory_access_properties_t,
+) -> Answer {
+    let atomics =
+        if model(device)?.has_host_atomics { ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC } else { 0 };
+    // SAFETY: by the caller.
+    unsafe { (*out).hostAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW | atomics };
+    Ok(())
 }
 
 /// The first group only copies, so that a client must look for the other.

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::module::Module;
 use crate::opencl::{self, Argument};
-use crate::{Answer, device, handles, memory, require};
+use crate::{Answer, device, handles, memory, require, settings};
 
 pub struct Kernel {
     module: Arc<Module>,
@@ -31,12 +31,6 @@ impl Kernel {
         state.ok_or(ZE_RESULT_ERROR_UNKNOWN)
     }
 
-    fn is_out_of_reach(&self, argument: &Argument) -> bool {
-        let Argument::Value(bytes) = argument else { return false };
-        let number = bytes[..].try_into().map(usize::from_le_bytes);
-        number.is_ok_and(|number| memory::is_out_of_reach(self.module.device, number))
-    }
-
     /// Checks a launch, and gives what runs it. That is told whether the launch is cooperative.
     pub fn capture(self: Arc<Self>, grid: ze_group_count_t) -> Answer<impl FnOnce(bool) + Send> {
         let State { arguments, threads, resident } = self.lock()?.clone();
@@ -45,7 +39,7 @@ impl Kernel {
         require(arguments.is_some() && threads > 0, "an argument or the group size was never set")?;
         let arguments = arguments.unwrap_or_default();
         require(
-            !arguments.iter().any(|it| self.is_out_of_reach(it)),
+            !addresses(&arguments).any(|it| memory::is_out_of_reach(self.module.device, it)),
             "a peer's memory is not resident",
         )?;
         let dynamic =
@@ -55,8 +49,22 @@ impl Kernel {
             return Err(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
         }
         let grid = [grid.groupCountX, grid.groupCountY, grid.groupCountZ];
-        Ok(move |cooperates| self.code.run(&arguments, grid, threads, cooperates))
+        let is_lost =
+            settings::is_wrong("imports") && addresses(&arguments).any(memory::is_imported);
+        Ok(move |cooperates| {
+            if !is_lost {
+                self.code.run(&arguments, grid, threads, cooperates);
+            }
+        })
     }
+}
+
+/// The arguments that may be addresses.
+fn addresses(arguments: &[Argument]) -> impl Iterator<Item = usize> {
+    arguments.iter().filter_map(|argument| match argument {
+        Argument::Value(bytes) => bytes[..].try_into().map(usize::from_le_bytes).ok(),
+        Argument::Shared(_) => None,
+    })
 }
 
 pub unsafe fn zeKernelCreate(
@@ -128,10 +136,11 @@ pub fn zeKernelSetIndirectAccess(
 }
 
 pub unsafe fn zeKernelSuggestMaxCooperativeGroupCount(
-    _: ze_kernel_handle_t,
+    kernel: ze_kernel_handle_t,
     out: *mut u32,
 ) -> Answer {
+    let model = handles::get::<Kernel>(kernel.0)?.module.model;
     // SAFETY: by the caller.
-    unsafe { *out = device::concurrent_groups() };
+    unsafe { *out = device::cooperating_groups(model) };
     Ok(())
 }

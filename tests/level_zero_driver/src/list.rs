@@ -123,6 +123,15 @@ pub fn zeCommandListHostSynchronize(list: ze_command_list_handle_t, nanoseconds:
     state.drained.as_ref().map_or(Ok(()), |drained| drained.wait(nanoseconds))
 }
 
+/// Logs a copy on the copy engine, and tells whether it is to go wrong.
+fn is_careless(list: ze_command_list_handle_t) -> Answer<bool> {
+    let is_on_copy_engine = handles::get::<List>(list.0)?.description.0 != COMPUTE_ORDINAL;
+    if is_on_copy_engine {
+        settings::log("copy engine");
+    }
+    Ok(is_on_copy_engine && settings::is_wrong("copies"))
+}
+
 pub unsafe fn zeCommandListAppendMemoryCopy(
     list: ze_command_list_handle_t,
     to: *mut c_void,
@@ -134,6 +143,7 @@ pub unsafe fn zeCommandListAppendMemoryCopy(
 ) -> Answer {
     let (to, from) = (to as usize, from as usize);
     check_range(to, bytes).and(check_range(from, bytes))?;
+    let bytes = if is_careless(list)? { bytes / 2 } else { bytes };
     // SAFETY: by the caller, who keeps both ranges until the copy has run.
     unsafe {
         let copy = move || ptr::copy(from as *const u8, to as *mut u8, bytes);
@@ -159,6 +169,7 @@ pub unsafe fn zeCommandListAppendMemoryCopyRegion(
     let (to_region, from_region) = unsafe { (*to_region, *from_region) };
     let size = |it: ze_copy_region_t| [it.width, it.height, it.depth];
     require(size(to_region) == size(from_region), "the regions differ in size")?;
+    is_careless(list)?;
     let to = rows_of(to as usize, to_region, to_pitch, to_slice_pitch)?;
     let from = rows_of(from as usize, from_region, from_pitch, from_slice_pitch)?;
     // SAFETY: by the caller, who keeps both regions until the copy has run.
@@ -284,7 +295,8 @@ pub unsafe fn zeCommandListAppendLaunchCooperativeKernel(
     // SAFETY: by the caller.
     unsafe {
         let groups = (*grid).groupCountX * (*grid).groupCountY * (*grid).groupCountZ;
-        require(groups <= device::concurrent_groups(), "too many groups are to cooperate")?;
+        let model = handles::get::<List>(list.0)?.model;
+        require(groups <= device::cooperating_groups(model), "too many groups are to cooperate")?;
         launch(list, kernel, *grid, (signal, count, waits), true)
     }
 }

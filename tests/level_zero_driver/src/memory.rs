@@ -48,11 +48,13 @@ pub struct Block {
     pub bytes: usize,
     /// Where it is resident, beginning with its owner. Memory that the host reaches has none.
     devices: Vec<ze_device_handle_t>,
+    /// Whether it is the program's own memory.
+    is_imported: bool,
 }
 
 impl Block {
     pub fn new(context: Arc<Context>, bytes: usize, owner: Option<ze_device_handle_t>) -> Block {
-        Block { _context: context, bytes, devices: owner.into_iter().collect() }
+        Block { _context: context, bytes, devices: owner.into_iter().collect(), is_imported: false }
     }
 }
 
@@ -61,6 +63,11 @@ impl State {
     fn around(&mut self, address: usize, bytes: usize) -> Option<&mut Block> {
         let (start, block) = self.allocations.range_mut(..=address).next_back()?;
         (address - start + bytes <= block.bytes).then_some(block)
+    }
+
+    fn meets_any(&self, address: usize, bytes: usize) -> bool {
+        let last = self.allocations.range(..address + bytes).next_back();
+        last.is_some_and(|(start, block)| start + block.bytes > address)
     }
 
     fn protection(&self) -> i32 {
@@ -152,6 +159,10 @@ pub fn is_allocated(address: usize, bytes: usize) -> bool {
     STATE.lock().around(address, bytes).is_some()
 }
 
+pub fn is_imported(address: usize) -> bool {
+    STATE.lock().around(address, 1).is_some_and(|block| block.is_imported)
+}
+
 pub fn on_device_at(start: usize) -> Answer<Block> {
     let block = STATE.lock().allocations.get(&start).filter(|_| is_on_device(start)).cloned();
     require(block.is_some(), "no allocation of a device's starts there")?;
@@ -176,7 +187,8 @@ pub fn is_out_of_reach(device: ze_device_handle_t, number: usize) -> bool {
 }
 
 pub fn check_range(address: usize, bytes: usize) -> Answer {
-    let is_valid = !is_on_device(address) || is_allocated(address, bytes);
+    let is_ordinary = !is_on_device(address) && !STATE.lock().meets_any(address, bytes);
+    let is_valid = is_ordinary || is_allocated(address, bytes);
     require(bytes > 0 && is_valid, "a range is empty, or leaves its allocation")
 }
 
@@ -241,8 +253,26 @@ pub unsafe fn zeMemAllocHost(
     _align: usize,
     out: *mut *mut c_void,
 ) -> Answer {
-    // SAFETY: by the caller.
-    unsafe { allocate(context, (*description).pNext, bytes, None, out) }
+    // SAFETY: by the caller. Every extension starts with its tag.
+    unsafe {
+        let next = (*description).pNext;
+        if next.is_null() || ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC != *next.cast() {
+            return allocate(context, next, bytes, None, out);
+        }
+        let system = *next.cast::<ze_external_memmap_sysmem_ext_desc_t>();
+        *out = system.pSystemMemory;
+        import(handles::get(context.0)?, system.pSystemMemory as usize, system.size as usize)
+    }
+}
+
+fn import(context: Arc<Context>, start: usize, bytes: usize) -> Answer {
+    let mut state = STATE.lock();
+    require((start | bytes).is_multiple_of(PAGE), "what is imported is not whole pages")?;
+    require(!state.meets_any(start, bytes), "a page is imported twice")?;
+    state
+        .allocations
+        .insert(start, Block { is_imported: true, ..Block::new(context, bytes, None) });
+    Ok(())
 }
 
 pub unsafe fn zeMemAllocShared(
@@ -261,9 +291,13 @@ pub unsafe fn zeMemAllocShared(
 pub unsafe fn zeMemFree(_: ze_context_handle_t, pointer: *mut c_void) -> Answer {
     require(!sharing::is_shared(pointer as usize), "memory is freed while its IPC handle is out")?;
     let mut state = STATE.lock();
-    let Some(Block { bytes, .. }) = state.allocations.remove(&(pointer as usize)) else {
+    let Some(Block { bytes, is_imported, .. }) = state.allocations.remove(&(pointer as usize))
+    else {
         return require(false, "what is freed is no allocation");
     };
+    if is_imported {
+        return Ok(());
+    }
     state.live_bytes -= bytes as u64;
     // SAFETY: the range is ours, and by the caller it is no longer used.
     unsafe {

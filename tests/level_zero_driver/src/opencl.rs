@@ -133,6 +133,7 @@ impl Kernel {
         let items: [usize; 3] = std::array::from_fn(|axis| grid[axis] as usize * group[axis]);
         let shared = match grid {
             [1, 1, 1] => None,
+            _ if crate::settings::is_wrong("progress") => None,
             _ if cooperates => Some(SHARED_THREADS.lock()),
             _ => SHARED_THREADS.try_lock_for(PATIENCE),
         };

@@ -26,6 +26,9 @@ pub struct Model {
     pub shared_bytes: u32,
     pub doubles: Doubles,
     pub timestamp_bits: u32,
+    pub has_host_atomics: bool,
+    /// Whether a cooperative launch may have more than one group.
+    pub cooperates: bool,
 }
 
 static MODELS: [Model; 3] = [
@@ -36,6 +39,8 @@ static MODELS: [Model; 3] = [
         shared_bytes: 128 << 10,
         doubles: Doubles::Native,
         timestamp_bits: 64,
+        has_host_atomics: true,
+        cooperates: true,
     },
     Model {
         name: "dg2",
@@ -44,6 +49,8 @@ static MODELS: [Model; 3] = [
         shared_bytes: 64 << 10,
         doubles: Doubles::Emulated,
         timestamp_bits: 32,
+        has_host_atomics: false,
+        cooperates: false,
     },
     Model {
         name: "tgllp",
@@ -52,6 +59,8 @@ static MODELS: [Model; 3] = [
         shared_bytes: 64 << 10,
         doubles: Doubles::Missing,
         timestamp_bits: 32,
+        has_host_atomics: true,
+        cooperates: false,
     },
 ];
 
@@ -65,6 +74,11 @@ pub static SPIRV_VERSION: LazyLock<u32> = LazyLock::new(|| {
     let minor = |text: String| text.strip_prefix("1.")?.parse::<u32>().ok();
     1 << 16 | env::var("TEST_GPU_SPIRV").map_or(5, |text| minor(text).expect("a version like 1.2"))
 });
+
+/// Whether `TEST_GPU_WRONG` names this feature.
+pub fn is_wrong(feature: &str) -> bool {
+    env::var("TEST_GPU_WRONG").is_ok_and(|list| list.split(',').any(|it| it == feature))
+}
 
 struct Injection {
     function: String,

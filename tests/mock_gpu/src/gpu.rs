@@ -34,8 +34,11 @@ pub struct Counts {
     pub blits: u64,
 }
 
+pub fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|text| text.parse().expect("a number"))
+}
+
 pub static GPU: LazyLock<Mutex<Gpu>> = LazyLock::new(|| {
-    let setting = |name| env::var(name).ok().map(|text| text.parse().expect("a number"));
     thread::spawn(play_engines);
     Mutex::new(Gpu {
         memory: Memory::new(),

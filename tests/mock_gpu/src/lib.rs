@@ -13,10 +13,15 @@ mod query;
 mod requests;
 
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::io::Write;
+use std::os::fd::IntoRawFd;
+use std::{env, io};
 
+use cards::CARD;
 use gpu::GPU;
 
 const RENDER_NODE: &CStr = c"/dev/dri/renderD128";
+const NODE_IN_SYSFS: &CStr = c"/sys/class/drm/renderD128/device/uevent";
 /// The letter in the number of each of DRM's requests.
 const DRM_REQUEST: u8 = b'd';
 
@@ -39,6 +44,13 @@ unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_void)
     -1
 }
 
+fn describe_node() -> c_int {
+    let driver = env::var("MOCK_GPU_SYSFS").unwrap_or("xe".into());
+    let (reader, mut writer) = io::pipe().expect("a pipe");
+    writeln!(writer, "DRIVER={driver}\nPCI_ID=8086:{:04X}", CARD.pci_id).expect("room in the pipe");
+    reader.into_raw_fd()
+}
+
 macro_rules! open {
     ($($name:ident)*) => {$(
         /// # Safety
@@ -47,10 +59,11 @@ macro_rules! open {
         unsafe extern "C" fn $name(path: *const c_char, flags: c_int, mode: c_int) -> c_int {
             // SAFETY: by the caller.
             unsafe {
-                if !path.is_null() && CStr::from_ptr(path) == RENDER_NODE {
-                    return GPU.lock().memory.open();
+                match (!path.is_null()).then(|| CStr::from_ptr(path)) {
+                    Some(path) if path == RENDER_NODE => GPU.lock().memory.open(),
+                    Some(path) if path == NODE_IN_SYSFS => describe_node(),
+                    _ => libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path, flags, mode) as c_int,
                 }
-                libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path, flags, mode) as c_int
             }
         }
     )*};

@@ -51,7 +51,8 @@ fn page_bytes(is_on_device: bool) -> u32 {
 
 fn memory_regions(gpu: &Gpu) -> Vec<u8> {
     // SAFETY: it only reads a number.
-    let system_bytes = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64 * 4096;
+    let installed = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64 * 4096;
+    let system_bytes = gpu::setting("MOCK_GPU_SYSTEM_MIB").map_or(installed, |it| it << 20);
     let (total, used) = (CARD.memory_bytes, gpu.memory.device_bytes().min(CARD.memory_bytes));
     let system = record!(0u16, 0u16, page_bytes(false), system_bytes; 88);
     // The host sees all of it, as with a resizable BAR.

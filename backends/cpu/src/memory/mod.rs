@@ -16,6 +16,7 @@ use anywarp_device::{Error, Result};
 pub use arena::arena_bytes;
 pub use heap::Heap;
 pub use live::{Hold, is_device_memory};
+pub use machine::Machine;
 pub use mapping::{Access, Mapping};
 pub use paging::PoolPager;
 pub use room::Room;

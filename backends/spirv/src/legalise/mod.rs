@@ -1,6 +1,7 @@
 //! Rewrites a kernel until each operation has an equal in SPIR-V, and every thread of a block
 //! reaches every barrier.
 
+mod arena;
 mod arguments;
 mod atomics;
 mod barriers;
@@ -10,6 +11,7 @@ mod states;
 #[cfg(test)]
 mod tests;
 mod traps;
+mod updates;
 mod wide_atomics;
 
 use anywarp_ir::edit::Definitions;
@@ -50,12 +52,17 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, _: Target) -> Legal {
     if k.is_general {
         apply("headers", k, |k| states::hide_header_conditions(&mut k.function, &mut arguments));
     }
+    let arena_bytes = arena::bytes(k);
+    if arena_bytes > 0 {
+        apply("arena", k, |k| arena::use_for_local_memory(k, &mut arguments));
+    }
     apply("arguments", k, |k| arguments.pass_launch_facts(k));
 
     let mut arguments = arguments.into_list();
     arguments.extend(has_dynamic_shared.then_some(Argument::SharedMemory));
     let (name, shared_bytes) = (kernel.function.name.clone(), kernel.shared_bytes);
-    let interface = Interface { name, arguments, shared_bytes };
+    let (waits, updated) = (kernel.waits, updates::parameters(&kernel.function, &arguments));
+    let interface = Interface { name, arguments, shared_bytes, arena_bytes, waits, updated };
     Legal { kernel, interface, needs_whole_warps }
 }
 

@@ -28,7 +28,7 @@ fn free_after_work(address: CUdeviceptr, context: &Arc<Context>) -> Result {
 fn host_allocation(address: HostAddress) -> Result<(Arc<Allocation>, u32)> {
     let allocation = memory::find(address.0).ok_or(INVALID_VALUE)?;
     match allocation.origin {
-        Origin::Pinned { flags, .. } | Origin::Registered { flags } => Ok((allocation, flags)),
+        Origin::Pinned { flags, .. } | Origin::Registered { flags, .. } => Ok((allocation, flags)),
         _ => Err(INVALID_VALUE),
     }
 }
@@ -134,10 +134,7 @@ impl Api {
         if let Some(known) = memory::find(address.0) {
             valid(matches!(known.origin, Origin::Registered { .. }))?;
         }
-        let range = Allocation::new(context.gpu, address.0, bytes, MemoryKind::Host);
-        let origin = Origin::Registered { flags };
-        let inserted = Allocation { context: context.handle, origin, ..range }.insert();
-        inserted.map(drop).map_err(|_| HOST_MEMORY_ALREADY_REGISTERED)
+        memory::register(&context, address.0, bytes, flags)
     }
 
     pub fn cuMemHostUnregister(address: HostAddress) -> Result {
@@ -158,7 +155,10 @@ impl Api {
         valid(flags == 0)?;
         let (allocation, _) = host_allocation(address)?;
         if !allocation.is_mapped() {
-            return unsupported("kernel access to registered host memory on this back end");
+            return Err(NOT_SUPPORTED.because(
+                "this GPU's driver cannot let kernels reach that registered memory. Install a \
+                 current one, or allocate with cudaHostAlloc",
+            ));
         }
         mapped.set(address.0)
     }

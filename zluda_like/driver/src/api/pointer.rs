@@ -69,7 +69,7 @@ fn describe_pointer(
         CU_POINTER_ATTRIBUTE_MAPPING_SIZE => wide(|found| found.bytes),
         CU_POINTER_ATTRIBUTE_MAPPED => narrow(|_| 1),
         CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => narrow(|found| match found.origin {
-            Origin::Registered { flags } if flags & CU_MEMHOSTREGISTER_READ_ONLY != 0 => {
+            Origin::Registered { flags, .. } if flags & CU_MEMHOSTREGISTER_READ_ONLY != 0 => {
                 CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ.0
             }
             _ => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE.0,

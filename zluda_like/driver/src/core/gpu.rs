@@ -1,9 +1,10 @@
 //! A device as CUDA shows it: numbered, with a primary context and a budget of memory.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use anywarp_cpu::keep_pages_still;
+use anywarp_cpu::{Machine, keep_pages_still};
 use anywarp_device::{Address, Command, Device, DeviceInfo, MemoryKind, Queue, Reach};
 use cuda_driver_sys::CUdevice;
 use once_cell::sync::OnceCell;
@@ -34,6 +35,8 @@ pub struct Gpu {
     pools: [Mutex<[Option<Arc<Pool>>; 2]>; 3],
     primary: OnceLock<Arc<Context>>,
     used_bytes: AtomicU64,
+    /// An integrated GPU's memory is that of this machine, which its driver counts as all free.
+    host: Option<Machine>,
     /// For the driver's own copies, which wait for no stream.
     side_queue: OnceCell<Box<dyn Queue>>,
 }
@@ -51,6 +54,7 @@ impl Gpu {
             pci_bus: index + 1,
             uuid,
             multiprocessor: Multiprocessor::new(capability, &*device),
+            host: device.info().is_integrated.then(|| Machine::new(Path::new("/"))),
             device,
             capability,
             graph_memory: Mutex::default(),
@@ -122,13 +126,15 @@ impl Gpu {
     }
 
     pub fn free_bytes(&self) -> u64 {
-        self.device.free_bytes(self.held_bytes())
+        let on_host = self.host.as_ref().map_or(u64::MAX, Machine::available_bytes);
+        self.device.free_bytes(self.held_bytes()).min(on_host)
     }
 
     /// Counts memory as used, if there is that much.
     pub fn take_bytes(&self, bytes: u64) -> Result {
         // The system grants any amount of the host's memory, and kills a process once it is touched.
-        if self.info().shares_host_memory && bytes >= WORTH_A_LOOK_BYTES {
+        let is_the_hosts = self.info().shares_host_memory || self.host.is_some();
+        if is_the_hosts && bytes >= WORTH_A_LOOK_BYTES {
             ensure(bytes <= self.free_bytes(), OUT_OF_MEMORY)?;
         }
         let total = self.info().memory_bytes;

@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anywarp_device::{Address, MemoryKind};
-use cuda_driver_sys::CUcontext;
+use anywarp_device::{Address, MemoryKind, Registration};
+use cuda_driver_sys::{CU_MEMHOSTREGISTER_READ_ONLY, CUcontext};
 use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, RwLock};
 
 use super::advice::AdviceMap;
-use super::error::{INVALID_VALUE, Result, valid};
+use super::error::{HOST_MEMORY_ALREADY_REGISTERED, INVALID_VALUE, Result, valid};
 use super::handles::{Object, unique_id};
 use super::pool::{self, Pool};
 use super::sharing::memory::{Export, Import};
@@ -112,6 +112,8 @@ pub enum Origin {
     /// The program's own memory.
     Registered {
         flags: u32,
+        /// Where the device needs one, and has made it.
+        registration: OnceCell<Registration>,
     },
     Pooled {
         pool: Arc<Pool>,
@@ -155,7 +157,9 @@ impl Allocation {
     /// Whether kernels can reach it.
     pub fn is_mapped(&self) -> bool {
         match &self.origin {
-            Origin::Registered { .. } => self.gpu.info().shares_host_memory,
+            Origin::Registered { registration, .. } => {
+                self.gpu.info().shares_host_memory || registration.get().is_some()
+            }
             Origin::Mapped { grants, .. } => grants.lock().values().any(|access| access.0 != 0),
             _ => true,
         }
@@ -188,6 +192,22 @@ pub fn allocate(
     let memory = pool::with_room(context.gpu, || Memory::new(context.gpu, bytes, kind))?;
     let range = Allocation::new(context.gpu, memory.address, bytes, kind);
     Allocation { context: context.handle, origin: origin(memory), ..range }.insert()
+}
+
+/// Enters memory of the program's own. Copies work with it even where kernels cannot reach it.
+pub fn register(context: &Context, start: Address, bytes: u64, flags: u32) -> Result {
+    let range = Allocation::new(context.gpu, start, bytes, MemoryKind::Host);
+    let origin = Origin::Registered { flags, registration: OnceCell::new() };
+    let inserted = Allocation { context: context.handle, origin, ..range }.insert();
+    inserted.or(Err(HOST_MEMORY_ALREADY_REGISTERED))?;
+    if let Origin::Registered { registration, .. } = &starting_at(start)?.origin {
+        let writes = flags & CU_MEMHOSTREGISTER_READ_ONLY == 0;
+        // SAFETY: the program answers for its memory, the map has shown that the range is in nothing
+        // else, and unregistering waits for the work.
+        let made = unsafe { context.gpu.device.register(start, bytes, writes) };
+        _ = made.map(|made| registration.set(made));
+    }
+    Ok(())
 }
 
 /// The allocation that holds an address.

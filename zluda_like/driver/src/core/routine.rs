@@ -57,7 +57,7 @@ fn is_writable(allocation: &Allocation) -> bool {
         Origin::Mapped { grants, .. } => {
             grants.lock().values().any(|&access| access == CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
         }
-        Origin::Registered { flags } => flags & CU_MEMHOSTREGISTER_READ_ONLY == 0,
+        Origin::Registered { flags, .. } => flags & CU_MEMHOSTREGISTER_READ_ONLY == 0,
         _ => true,
     }
 }
