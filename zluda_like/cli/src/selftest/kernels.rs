@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 
-pub const BLOCKS: u32 = 3;
 pub const DYNAMIC_SHARED_BYTES: u32 = 1024;
 /// The size of each kernel's second parameter, which is more than an Intel GPU takes by value.
 pub const TABLE_WORDS: u32 = 1000;
@@ -13,13 +12,16 @@ pub fn table(index: u32) -> u32 {
 
 pub struct Kernel {
     pub name: &'static str,
+    pub blocks: u32,
     pub block: [u32; 3],
-    pub needs_f64: bool,
-    declarations: &'static str,
+    /// Why a device may refuse it, and not fail.
+    pub if_refused: Option<&'static str>,
+    pub declarations: &'static str,
     /// PTX that computes `%r` from `%t`, the thread's number in its block, and `%x`, `table(%t)`.
-    body: &'static str,
+    /// It is then stored at `%out`.
+    pub body: &'static str,
     /// `%r` from `%t`. A thread that exits early leaves zero.
-    expected: fn(u32) -> u32,
+    pub expected: fn(u32) -> u32,
 }
 
 impl Kernel {
@@ -28,7 +30,7 @@ impl Kernel {
     }
 
     pub fn bytes(&self) -> usize {
-        (4 * BLOCKS * self.threads()) as usize
+        (4 * self.blocks * self.threads()) as usize
     }
 
     pub fn ptx(&self) -> String {
@@ -36,13 +38,14 @@ impl Kernel {
         format!(
             ".version 7.8\n.target sm_70\n.address_size 64\n{declarations}
             .visible .entry check(.param .u64 results, .param .align 4 .b8 table[4 * {TABLE_WORDS}]) {{
-                .reg .b32 %r, %t, %x, %a<4>; .reg .b64 %d<4>; .reg .b16 %h; .reg .pred %p;
+                .reg .b32 %r, %t, %x, %a<4>; .reg .b64 %out, %d<4>; .reg .b16 %h; .reg .pred %p;
                 mov.u32 %t, %tid.z; mov.u32 %a0, %ntid.y; mov.u32 %a1, %tid.y;
                 mad.lo.u32 %t, %t, %a0, %a1; mov.u32 %a0, %ntid.x; mov.u32 %a1, %tid.x;
                 mad.lo.u32 %t, %t, %a0, %a1; mad.lo.u32 %x, %t, 0x9e3779b9, 0x9e3779b9;
-                {body}
                 mov.u32 %a0, %ctaid.x; mad.lo.u32 %a0, %a0, {threads}, %t;
-                ld.param.u64 %d0, [results]; mad.wide.u32 %d0, %a0, 4, %d0; st.u32 [%d0], %r;
+                ld.param.u64 %out, [results]; mad.wide.u32 %out, %a0, 4, %out;
+                {body}
+                st.u32 [%out], %r;
             }}"
         )
     }
@@ -62,8 +65,9 @@ impl Kernel {
 
 pub const TRIVIAL: Kernel = Kernel {
     name: "a launch",
+    blocks: 3,
     block: [256, 1, 1],
-    needs_f64: false,
+    if_refused: None,
     declarations: "",
     body: "mov.u32 %r, %x;",
     expected: table,
@@ -72,12 +76,103 @@ pub const TRIVIAL: Kernel = Kernel {
 pub const TRAP: Kernel =
     Kernel { body: "setp.eq.u32 %p, %t, 77; @%p trap; bar.sync 0; mov.u32 %r, 0;", ..TRIVIAL };
 
+pub const LARGE_PARAMETERS: Kernel = Kernel {
+    name: "large parameters and module variables",
+    declarations: ".global .u32 primes[4] = {2, 3, 5, 7}; .const .u64 second = generic(primes) + 4;",
+    body: "mov.u64 %d0, table; mad.wide.u32 %d0, %t, 12, %d0; ld.param.u32 %r, [%d0+900];
+        ld.const.u64 %d0, [second]; ld.u32 %a0, [%d0+8]; xor.b32 %r, %r, %a0;",
+    expected: |t| table(3 * t + 225) ^ 7,
+    ..TRIVIAL
+};
+
+pub const RECURSION: Kernel = Kernel {
+    name: "recursion",
+    declarations: ".func (.reg .b32 %sum) triangle(.reg .b32 %n) { .reg .b32 %less; .reg .pred %q;
+        mov.u32 %sum, 0; setp.eq.u32 %q, %n, 0; @%q ret;
+        sub.u32 %less, %n, 1; call (%sum), triangle, (%less); add.u32 %sum, %sum, %n; ret; }",
+    body: "rem.u32 %a0, %t, 11; call (%r), triangle, (%a0);",
+    expected: |t| (0..=t % 11).sum(),
+    ..TRIVIAL
+};
+
+pub const ADD_IN_PLACE: Kernel =
+    Kernel { body: "ld.u32 %r, [%out]; add.u32 %r, %r, %x;", ..TRIVIAL };
+
+const NO_HOST_ATOMICS: Option<&str> = Some("the device refuses atomics on the host's memory");
+
+pub const BY_VOLATILE: Kernel = Kernel {
+    if_refused: NO_HOST_ATOMICS,
+    body: "st.volatile.global.u32 [%out], %x; st.volatile.global.u8 [%out+1], %t;
+        ld.volatile.global.u32 %r, [%out];",
+    expected: |t| table(t) & !0xff00 | t << 8,
+    ..TRIVIAL
+};
+
+pub const BY_ATOMICS: Kernel = Kernel {
+    if_refused: NO_HOST_ATOMICS,
+    body: "red.global.add.u32 [%out], %x; atom.global.exch.b32 %r, [%out], 0;",
+    ..TRIVIAL
+};
+
+/// It prints no letter.
+pub const PRINT: Kernel = Kernel {
+    declarations: ".extern .func (.param .b32 count) vprintf(.param .b64 text, .param .b64 values);
+        .global .b8 nothing[1] = {0};",
+    body: "mov.u32 %r, %x; cvta.global.u64 %d0, nothing;
+        { .param .b64 text; .param .b64 values; .param .b32 count;
+        st.param.b64 [text], %d0; st.param.b64 [values], 0; call (count), vprintf, (text, values); }",
+    ..TRIVIAL
+};
+
+/// Counts rounds in 32 lines from byte 2048 on, and after a fence at byte 1024.
+pub const PUBLISH: Kernel = Kernel {
+    blocks: 1,
+    block: [32, 1, 1],
+    body: "ld.param.u64 %d0, [results]; mad.wide.u32 %d1, %t, 64, %d0; mov.u32 %r, 0;
+        ROUND: add.u32 %r, %r, 1; st.global.u32 [%d1+2048], %r; membar.sys; bar.warp.sync -1;
+        setp.eq.u32 %p, %t, 0; @%p st.volatile.global.u32 [%d0+1024], %r;
+        setp.lt.u32 %p, %r, 50000; @%p bra ROUND;",
+    ..TRIVIAL
+};
+
+pub const GRID_BARRIER: Kernel = Kernel {
+    declarations: ".global .u32 arrived;",
+    body: "mov.u32 %a1, %nctaid.x; setp.ne.u32 %p, %t, 0; @%p bra MEET; red.global.add.u32 [arrived], 1;
+        WAIT: ld.acquire.gpu.global.u32 %a0, [arrived]; setp.lt.u32 %p, %a0, %a1; @%p bra WAIT;
+        MEET: bar.sync 0; ld.volatile.global.u32 %a0, [arrived]; sub.u32 %a0, %a0, %a1;
+        add.u32 %r, %x, %a0;",
+    ..TRIVIAL
+};
+
+/// It takes a tenth of a second.
+pub const DELAY: Kernel = Kernel {
+    blocks: 1,
+    block: [1, 1, 1],
+    body: "mov.u32 %r, 0; mov.u64 %d0, %globaltimer;
+        WAIT: mov.u64 %d1, %globaltimer; sub.u64 %d1, %d1, %d0; setp.lt.u64 %p, %d1, 100000000; @%p bra WAIT;",
+    ..TRIVIAL
+};
+
+/// It only reads, and where no process has memory.
+pub const STRAY: Kernel = Kernel {
+    blocks: 1,
+    block: [1, 1, 1],
+    body: "mul.wide.u32 %d0, %t, 4; ld.global.u32 %r, [%d0+4096];",
+    ..TRIVIAL
+};
+
+const NO_DOUBLES: Option<&str> = Some("the device refuses double precision");
+
+fn folded(number: f64) -> u32 {
+    number.to_bits() as u32 ^ (number.to_bits() >> 32) as u32
+}
+
 /// A number from 1 to 2 with an arbitrary fraction.
 fn fraction(thread: u32) -> f32 {
     f32::from_bits(table(thread) >> 9 | 0x3f80_0000)
 }
 
-pub static KERNELS: [Kernel; 12] = [
+pub static KERNELS: [Kernel; 13] = [
     TRIVIAL,
     Kernel {
         name: "warps that span the rows of a block",
@@ -142,14 +237,38 @@ pub static KERNELS: [Kernel; 12] = [
     },
     Kernel {
         name: "double precision",
-        needs_f64: true,
+        if_refused: NO_DOUBLES,
         body: "cvt.rn.f64.u32 %d0, %x; sqrt.rn.f64 %d1, %d0; div.rn.f64 %d2, 0d4008000000000000, %d1;
             fma.rn.f64 %d0, %d2, %d0, %d1; mov.b64 {%a0, %a1}, %d0; xor.b32 %r, %a0, %a1;",
         expected: |t| {
             let x = f64::from(table(t));
-            let bits = (3.0 / x.sqrt()).mul_add(x, x.sqrt()).to_bits();
-            bits as u32 ^ (bits >> 32) as u32
+            folded((3.0 / x.sqrt()).mul_add(x, x.sqrt()))
         },
+        ..TRIVIAL
+    },
+    Kernel {
+        name: "doubles in divergent code and shuffles",
+        if_refused: NO_DOUBLES,
+        body: "cvt.rn.f64.u32 %d0, %x; and.b32 %a0, %t, 18; setp.eq.u32 %p, %a0, 0; @%p bra JOIN;
+            sqrt.rn.f64 %d0, %d0; rcp.rn.f64 %d0, %d0;
+            JOIN: mov.b64 {%a0, %a1}, %d0; shfl.sync.bfly.b32 %a0, %a0, 16, 31, -1;
+            shfl.sync.bfly.b32 %a1, %a1, 16, 31, -1; mov.b64 %d1, {%a0, %a1};
+            div.rn.f64 %d0, %d0, %d1; mov.b64 {%a0, %a1}, %d0; xor.b32 %r, %a0, %a1;",
+        expected: |t| {
+            let [ours, theirs] = [t, t ^ 16].map(|t| match (t & 18, f64::from(table(t))) {
+                (0, x) => x,
+                (_, x) => 1.0 / x.sqrt(),
+            });
+            folded(ours / theirs)
+        },
+        ..TRIVIAL
+    },
+    Kernel {
+        name: "shuffles of 16 bits",
+        body: "shr.u32 %a0, %x, 16; cvt.u16.u32 %h, %a0; mul.lo.u16 %h, %h, 3; cvt.u32.u16 %a0, %h;
+            shfl.sync.idx.b32 %a0, %a0, %x, 31, -1; cvt.u16.u32 %h, %a0; add.u16 %h, %h, 1;
+            cvt.u32.u16 %r, %h;",
+        expected: |t| (3 * (table(t / 32 * 32 + table(t) % 32) >> 16) + 1) & 0xffff,
         ..TRIVIAL
     },
     Kernel {
@@ -163,23 +282,7 @@ pub static KERNELS: [Kernel; 12] = [
         expected: |_| 256 % 100 + 128 * 256 + 256f32.to_bits(),
         ..TRIVIAL
     },
-    Kernel {
-        name: "large parameters and module variables",
-        declarations: ".global .u32 primes[4] = {2, 3, 5, 7}; .const .u64 second = generic(primes) + 4;",
-        body: "mov.u64 %d0, table; mad.wide.u32 %d0, %t, 12, %d0; ld.param.u32 %r, [%d0+900];
-            ld.const.u64 %d0, [second]; ld.u32 %a0, [%d0+8]; xor.b32 %r, %r, %a0;",
-        expected: |t| table(3 * t + 225) ^ 7,
-        ..TRIVIAL
-    },
-    Kernel {
-        name: "recursion",
-        declarations: ".func (.reg .b32 %sum) triangle(.reg .b32 %n) { .reg .b32 %less; .reg .pred %q;
-            mov.u32 %sum, 0; setp.eq.u32 %q, %n, 0; @%q ret;
-            sub.u32 %less, %n, 1; call (%sum), triangle, (%less); add.u32 %sum, %sum, %n; ret; }",
-        body: "rem.u32 %a0, %t, 11; call (%r), triangle, (%a0);",
-        expected: |t| (0..=t % 11).sum(),
-        ..TRIVIAL
-    },
+    LARGE_PARAMETERS,
     Kernel {
         name: "a lock that the lanes of a warp contend for",
         block: [96, 1, 1],

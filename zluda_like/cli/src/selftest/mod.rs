@@ -1,27 +1,40 @@
 //! `anywarp selftest`
+//!
+//! A check may hang, crash or spoil its context, so a worker process runs them, and tells each
+//! verdict in a line. When it ends early, another goes on from the next check.
 
+mod checks;
 mod driver;
 mod kernels;
+mod launches;
+mod memory;
+mod timings;
 
-use std::io::Write;
-use std::process::ExitCode;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
 use std::{env, fs, io, thread};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
+use wait_timeout::ChildExt;
 
-use crate::backend;
+use crate::backend::{self, Backend};
 use crate::installation::{LIBRARY, library_folder};
-use driver::{Driver, Failure};
-use kernels::{KERNELS, Kernel, TRAP, TRIVIAL};
+use checks::{Check, FAILED, Risk};
+use driver::Driver;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// A process that is stuck in the kernel's driver outlives even a kill.
+const TIME_TO_END: Duration = Duration::from_secs(5);
+/// Starts each line of the worker's, as drivers print on its standard output too.
+const SAYS: &str = "selftest says ";
 
 /// Check this installation on this machine's hardware
 ///
-/// Runs small kernels that try what differs most between devices, and prints a report for a bug
-/// tracker. It needs no CUDA toolkit. The exit status is 1 if a check fails.
+/// Runs small kernels that try what differs most between devices, times a copy, a launch and a
+/// matrix product, and prints a report for a bug tracker. It needs no CUDA toolkit. The exit status
+/// is 1 if a check fails.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   anywarp selftest
@@ -29,104 +42,124 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub struct Arguments {
     #[command(flatten)]
     choice: backend::Choice,
+    /// Be the worker, from this check on
+    #[arg(long, hide = true)]
+    work_from: Option<usize>,
 }
 
-/// `Ok` may hold a reason why the check does not apply.
-type Verdict = Result<Option<&'static str>>;
-type Check = Box<dyn FnOnce(&Driver) -> Verdict + Send>;
+pub fn main(Arguments { choice, work_from }: Arguments) -> Result<ExitCode> {
+    match work_from {
+        Some(first) => work(first),
+        None => report(choice.backend),
+    }
+}
 
-pub fn main(Arguments { choice }: Arguments) -> Result<ExitCode> {
-    // SAFETY: no other thread has started yet.
-    unsafe { env::set_var("ANYWARP_BACKEND", choice.backend.to_string()) };
+fn report(backend: Backend) -> Result<ExitCode> {
     let mut out = io::stdout();
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     writeln!(out, "anywarp   {}", env!("CARGO_PKG_VERSION"))?;
     writeln!(out, "system    Linux {} {}", kernel.trim(), env::consts::ARCH)?;
-    writeln!(out, "back end  {}", choice.backend)?;
-    let driver: &Driver = Box::leak(Box::new(Driver::open(&library_folder()?.join(LIBRARY))?));
-    writeln!(out, "device    {}\n", driver.describe()?)?;
+    writeln!(out, "back end  {backend}")?;
+    let (first, description) = Worker::start(backend, 0)?;
+    writeln!(out, "{description}\n")?;
 
-    let mut failures = 0;
-    for (name, check) in checks() {
-        // The name comes first, so that a crash shows where it was.
-        write!(out, "{name:<44}")?;
+    let (mut worker, mut failures) = (Some(first), 0);
+    for (number, check) in checks::all().iter().enumerate() {
+        write!(out, "{:<48}", check.name)?;
         out.flush()?;
-        let (start, (sender, receiver)) = (Instant::now(), mpsc::channel());
-        thread::spawn(move || sender.send(driver.enter().and_then(|()| check(driver))));
-        match receiver.recv_timeout(TIME_LIMIT) {
-            Ok(Ok(None)) => writeln!(out, "ok ({:.1} s)", start.elapsed().as_secs_f32())?,
-            Ok(Ok(Some(reason))) => writeln!(out, "skipped: {reason}")?,
-            Ok(Err(error)) => {
-                failures += 1;
-                writeln!(out, "FAILED: {error:#}")?;
+        let ready = worker.take().map_or_else(|| Worker::start(backend, number).map(|it| it.0), Ok);
+        let verdict = match ready {
+            Ok(mut ready) => {
+                let verdict = ready.verdict(check);
+                worker = (!check.spoils(&verdict)).then_some(ready);
+                verdict
             }
-            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
-                writeln!(out, "FAILED: no answer within {} s", TIME_LIMIT.as_secs())?;
-                return Ok(ExitCode::FAILURE);
-            }
-        }
+            Err(error) => format!("{FAILED}{error:#}"),
+        };
+        failures += usize::from(verdict.starts_with(FAILED));
+        writeln!(out, "{verdict}")?;
     }
     writeln!(out, "\n{failures} failed")?;
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn checks() -> Vec<(&'static str, Check)> {
-    let of_kernel = |kernel: &'static Kernel| -> (_, Check) {
-        (kernel.name, Box::new(|driver| run_in(driver, kernel, driver.allocate(kernel.bytes())?)))
-    };
-    let mut checks: Vec<_> = KERNELS.iter().map(of_kernel).collect();
-    checks.push(("managed memory", Box::new(managed_memory)));
-    checks.push(("memory above 4 GiB", Box::new(large_allocation)));
-    checks.push(("timed events", Box::new(timed_events)));
-    // It spoils the context.
-    checks.push(("a trap, which prints a message", Box::new(trap)));
-    checks
-}
-
-fn run_in(driver: &Driver, kernel: &Kernel, results: u64) -> Verdict {
-    match driver.launch(kernel, results) {
-        Err(error) if kernel.needs_f64 && error.downcast_ref().is_some_and(Failure::is_refusal) => {
-            return Ok(Some("the device refuses double precision"));
+fn work(first: usize) -> Result<ExitCode> {
+    let say = |text: &str| writeln!(io::stdout(), "\n{SAYS}{}", serde_json::json!(text));
+    let no_core_file = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both only change what becomes of this process when it, or its parent, ends.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &no_core_file);
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+    }
+    let driver: &Driver = Box::leak(Box::new(Driver::open(&library_folder()?.join(LIBRARY))?));
+    say(&driver.describe()?)?;
+    for check in checks::all().iter().skip(first) {
+        let verdict = check.run(driver);
+        say(&verdict)?;
+        if check.spoils(&verdict) {
+            break;
         }
-        launched => launched?,
     }
-    kernel.compare(&driver.read(results, kernel.bytes())?).map(|()| None)
+    Ok(ExitCode::SUCCESS)
 }
 
-fn managed_memory(driver: &Driver) -> Verdict {
-    let results = driver.allocate_managed(TRIVIAL.bytes())?;
-    driver.launch(&TRIVIAL, results)?;
-    // SAFETY: the host reaches managed memory, and the launch has finished.
-    let words = unsafe { std::slice::from_raw_parts(results as *const u32, TRIVIAL.bytes() / 4) };
-    TRIVIAL.compare(words).map(|()| None)
+struct Worker {
+    process: Child,
+    sayings: Receiver<String>,
+    is_stuck: bool,
 }
 
-fn large_allocation(driver: &Driver) -> Verdict {
-    const OFFSET: usize = (4 << 30) + 4096;
-    if driver.free_bytes()? < OFFSET + (1 << 30) {
-        return Ok(Some("less than 5 GiB are free"));
+impl Worker {
+    /// With its description of the device.
+    fn start(backend: Backend, first: usize) -> Result<(Worker, String)> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(["selftest", "--work-from", &first.to_string()]);
+        command.env("ANYWARP_BACKEND", backend.to_string());
+        let mut process = command.stdout(Stdio::piped()).spawn()?;
+        let lines = BufReader::new(process.stdout.take().expect("a pipe")).split(b'\n');
+        let (sender, sayings) = mpsc::channel();
+        thread::spawn(move || {
+            for line in lines.map_while(Result::ok).filter(|line| !line.is_empty()) {
+                let said = line.strip_prefix(SAYS.as_bytes()).map(serde_json::from_slice);
+                match said {
+                    Some(Ok(text)) => drop(sender.send(text)),
+                    _ => eprintln!("{}", String::from_utf8_lossy(&line)),
+                }
+            }
+        });
+        let mut worker = Worker { process, sayings, is_stuck: false };
+        match worker.listen() {
+            Ok(description) => Ok((worker, description)),
+            Err(silence) => bail!("the driver does not start: {silence}"),
+        }
     }
-    let start = driver.allocate(OFFSET + TRIVIAL.bytes())?;
-    let verdict = run_in(driver, &TRIVIAL, start + OFFSET as u64);
-    driver.free(start).and(verdict)
+
+    fn verdict(&mut self, check: &Check) -> String {
+        self.listen().unwrap_or_else(|silence| match check.risk {
+            Risk::EndsTheProcess if !self.is_stuck => silence,
+            _ => format!("{FAILED}{silence}"),
+        })
+    }
+
+    /// What it says next, or else why it said nothing.
+    fn listen(&mut self) -> Result<String, String> {
+        self.sayings.recv_timeout(TIME_LIMIT).map_err(|cause| {
+            let has_closed = cause == RecvTimeoutError::Disconnected;
+            match has_closed.then(|| self.process.wait_timeout(TIME_TO_END)) {
+                Some(Ok(Some(status))) => format!("the process ends with {status}"),
+                _ => {
+                    self.is_stuck = true;
+                    format!("no answer within {} s", TIME_LIMIT.as_secs())
+                }
+            }
+        })
+    }
 }
 
-fn timed_events(driver: &Driver) -> Verdict {
-    let (outer, first) = (Instant::now(), driver.record_event()?);
-    let inner = Instant::now();
-    thread::sleep(Duration::from_millis(100));
-    let (least, second) = (inner.elapsed().as_secs_f32(), driver.record_event()?);
-    let (measured, most) = (driver.seconds_between(first, second)?, outer.elapsed().as_secs_f32());
-    ensure!(
-        (0.95 * least..1.05 * most).contains(&measured),
-        "the device measured {measured} s, and the host {least} to {most} s"
-    );
-    Ok(None)
-}
-
-fn trap(driver: &Driver) -> Verdict {
-    match driver.launch(&TRAP, driver.allocate(TRAP.bytes())?) {
-        Err(error) if error.downcast_ref().is_some_and(Failure::is_kernel_fault) => Ok(None),
-        launched => launched.and_then(|()| anyhow::bail!("the launch reported success")),
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if self.is_stuck || !matches!(self.process.wait_timeout(TIME_TO_END), Ok(Some(_))) {
+            drop(self.process.kill().and_then(|()| self.process.wait_timeout(TIME_TO_END)));
+        }
     }
 }
