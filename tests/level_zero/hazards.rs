@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anywarp_tests::{Nvcc, Outcome, Run, repository};
+use anywarp_tests::{Nvcc, Run, repository};
 
 use crate::device::{assert_one_message, calls};
 
@@ -21,20 +21,21 @@ fn on_mock(card: &str, name: &str) -> Run {
     run.time_limit(std::time::Duration::from_secs(120))
 }
 
+/// Gives what it has printed.
 #[track_caller]
-fn passes(run: Run) -> Outcome {
+fn passes(run: Run) -> String {
     let outcome = run.finish();
     outcome.assert_success().assert_silent();
-    outcome
+    outcome.stdout
 }
 
 /// The MiB that the card gives out for a scenario's launches, all of which the program is told of.
 #[track_caller]
 fn counted_mebibytes(card: &str, name: &str) -> i64 {
-    let outcome = passes(on_mock(card, name));
-    let numbers = Vec::from_iter(outcome.stdout.split_whitespace().map(|it| it.parse().unwrap()));
+    let printed = passes(on_mock(card, name));
+    let numbers = Vec::from_iter(printed.split_whitespace().map(|it| it.parse().unwrap()));
     let [taken, counted]: [i64; 2] = numbers.try_into().unwrap();
-    assert!(taken > 0 && (taken - counted).abs() <= 2, "{outcome}");
+    assert!(taken > 0 && (taken - counted).abs() <= 2, "{printed}");
     taken
 }
 
@@ -60,7 +61,7 @@ fn grids_run_in_batches_and_streams_take_turns_with_the_arena() {
 }
 
 fn atomics_on_pinned_memory_are_refused_where_the_card_has_none() {
-    passes(on_mock("b580", "use_host_atomics")).assert_stdout_has(&["cudaSuccess"]);
+    assert_eq!(passes(on_mock("b580", "use_host_atomics")), "cudaSuccess\n");
     let outcome = on_mock("a770", "use_host_atomics").finish();
     assert_one_message(&outcome, "cudaErrorNotSupported", &["count", "atomics on pinned", "A770"]);
 }
@@ -105,15 +106,16 @@ fn attributes_describe_the_card() {
         (arc_a().env("MOCK_GPU_SYSFS", "i915"), "32 multiprocessors, integrated 0, copy engines 1, time limit 1"),
         (arc_a().env("ANYWARP_FAST_PATHS", "none"), "copy engines 0, time limit 0"),
     ] {
-        passes(run).assert_stdout_has(&[facts]);
+        let printed = passes(run);
+        assert!(printed.contains(facts), "{printed}");
     }
 }
 
 fn an_integrated_gpu_has_no_more_free_memory_than_the_system() {
     let system = fs::read_to_string("/proc/meminfo").unwrap();
     let installed: u64 = system.split_whitespace().nth(1).unwrap().parse().unwrap();
-    let outcome = passes(on_mock("lnl", "describe").env("MOCK_GPU_SYSTEM_MIB", "1000000"));
-    assert!(outcome.stdout.lines().last().unwrap().parse::<u64>().unwrap() < installed, "{outcome}");
+    let printed = passes(on_mock("lnl", "describe").env("MOCK_GPU_SYSTEM_MIB", "1000000"));
+    assert!(printed.lines().last().unwrap().parse::<u64>().unwrap() < installed, "{printed}");
 }
 
 fn the_copy_engine_works_while_a_kernel_runs() {
