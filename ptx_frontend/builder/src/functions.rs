@@ -1,6 +1,6 @@
 //! Functions of real numbers, in single and double precision.
 
-use std::f64::consts::{LN_2, LOG2_E};
+use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use anywarp_ir::UnaryOp;
 
@@ -27,6 +27,31 @@ impl Number {
         let half = (power * 0.5).floor();
         let result = (rest + 1.0) * half.power_of_two() * (power - half).power_of_two();
         self.is_nan().select(self, result)
+    }
+
+    /// The natural logarithm.
+    pub fn ln(self) -> Number {
+        let x = self.to(self.element.sum());
+        let (mantissa_bits, bias, terms) =
+            if x.element == Element::F64 { (52, 1023, 11) } else { (23, 127, 5) };
+        // Subnormals become normal, and great numbers stay finite.
+        let shift =
+            x.lt(1.0).select(Number::constant(x.element, 64.0), Number::constant(x.element, -4.0));
+        let scaled = x * shift.power_of_two();
+        let power =
+            (((scaled * SQRT_2).bits() >> mantissa_bits) - bias).narrow().to_number(x.element);
+        // This is within a factor of the root of 2 from 1, so the series of `2 atanh` is short.
+        let near_one = scaled * (-power).power_of_two();
+        let ratio = (near_one - 1.0) / (near_one + 1.0);
+        let coefficient = |term: u32| 2.0 / f64::from(2 * term + 1);
+        let highest = Number::constant(x.element, coefficient(terms));
+        let series =
+            (0..terms).rev().fold(highest, |sum, it| sum.mul_add(ratio * ratio, coefficient(it)));
+        let result = (power - shift).mul_add(LN_2, series * ratio);
+        let [zero_limit, nan] =
+            [f64::NEG_INFINITY, f64::NAN].map(|it| Number::constant(x.element, it));
+        let special = x.is_zero().select(zero_limit, x.gt(0.0).select(x, nan));
+        (x.gt(0.0) & x.lt(f64::INFINITY)).select(result, special)
     }
 
     /// Within four places.

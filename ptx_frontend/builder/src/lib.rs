@@ -15,6 +15,7 @@
 
 #![forbid(unsafe_code)]
 
+mod atomics;
 mod control;
 mod convert;
 mod current;

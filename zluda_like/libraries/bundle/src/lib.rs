@@ -10,6 +10,7 @@ use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 use std::path::Path;
 
+use anywarp_cudnn as _;
 use anywarp_nvml as _;
 use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing};
 use parking_lot::Mutex;

@@ -1,0 +1,146 @@
+//! Graphs of operations, such as a convolution with its bias, or attention. The operations run one
+//! after another, and a virtual tensor lies in scratch from its first use to its last.
+
+mod pointwise;
+mod steps;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anywarp_base::{Element, Error, Result, Scalar, Stream, read_scalar, unsupported, valid};
+use anywarp_tensor::{Temporary, Tensor, fill};
+
+pub use pointwise::{Function, Pointwise, kernels};
+pub use steps::Operation;
+
+/// A tensor of a graph, without its address.
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub id: i64,
+    pub tensor: Tensor,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Device,
+    /// One number, which is read at the call.
+    Host,
+    Virtual,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub operation: Operation,
+    pub inputs: Vec<Value>,
+    pub output: Value,
+}
+
+/// Each node comes after those that make its inputs.
+pub struct Graph(Vec<Node>);
+
+/// Where a value is now. A view of another has that one's type.
+#[derive(Clone)]
+struct Place<'s> {
+    address: u64,
+    element: Element,
+    _scratch: Option<Rc<Temporary<'s>>>,
+}
+
+impl Graph {
+    pub fn new(mut waiting: Vec<Node>) -> Result<Graph> {
+        let mut unmade = BTreeSet::from_iter(waiting.iter().map(|node| node.output.id));
+        valid(!waiting.is_empty() && unmade.len() == waiting.len())?;
+        let mut inputs = waiting.iter().flat_map(|node| &node.inputs);
+        valid(inputs.all(|it| it.storage != Storage::Virtual || unmade.contains(&it.id)))?;
+        let mut nodes = Vec::new();
+        while !waiting.is_empty() {
+            let is_ready = |node: &Node| node.inputs.iter().all(|it| !unmade.contains(&it.id));
+            let node =
+                waiting.remove(waiting.iter().position(is_ready).ok_or(Error::InvalidValue)?);
+            valid(node.output.storage != Storage::Host)?;
+            unmade.remove(&node.output.id);
+            nodes.push(node);
+        }
+        Ok(Graph(nodes))
+    }
+
+    /// # Safety
+    /// The address of each value on the host leads to its number.
+    pub unsafe fn run(&self, stream: &Stream, addresses: &BTreeMap<i64, u64>) -> Result {
+        let mut places = BTreeMap::new();
+        for value in self.0.iter().flat_map(|node| node.inputs.iter().chain([&node.output])) {
+            if value.storage == Storage::Virtual || places.contains_key(&value.id) {
+                continue;
+            }
+            let (address, element) =
+                (addresses.get(&value.id).copied().unwrap_or(0), value.tensor.element);
+            valid(address != 0)?;
+            let mut place = Place { address, element, _scratch: None };
+            if value.storage == Storage::Host {
+                // SAFETY: the caller's promise.
+                let Scalar::Value(number, _) = unsafe { read_scalar(address as _, element) }?
+                else {
+                    unreachable!("it was read")
+                };
+                place = Place::new(stream, value)?;
+                fill(stream, place.tensor(value), number)?;
+            }
+            places.insert(value.id, place);
+        }
+        for (index, node) in self.0.iter().enumerate() {
+            let inputs = Vec::from_iter(node.inputs.iter().map(|it| places[&it.id].tensor(it)));
+            let (output, is_virtual) = (&node.output, node.output.storage == Storage::Virtual);
+            if is_virtual && matches!(node.operation, Operation::View) {
+                places.insert(output.id, places[&node.inputs[0].id].clone());
+            } else {
+                if is_virtual {
+                    places.insert(output.id, Place::new(stream, output)?);
+                }
+                node.operation.run(stream, places[&output.id].tensor(output), &inputs)?;
+            }
+            let later = || self.0[index + 1..].iter().flat_map(|node| &node.inputs);
+            for spent in node.inputs.iter().filter(|it| later().all(|other| other.id != it.id)) {
+                places.remove(&spent.id);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Node {
+    pub fn new(operation: Operation, inputs: Vec<Value>, output: Value) -> Result<Node> {
+        if output.storage == Storage::Virtual && span(&output.tensor) < output.tensor.count() {
+            return unsupported("a virtual tensor whose elements overlap");
+        }
+        operation.check(&output.tensor, &Vec::from_iter(inputs.iter().map(|it| it.tensor)))?;
+        Ok(Node { operation, inputs, output })
+    }
+}
+
+impl<'s> Place<'s> {
+    /// It keeps the value's strides, on which any view of it relies.
+    fn new(stream: &'s Stream, value: &Value) -> Result<Place<'s>> {
+        let scratch = Temporary::new(stream, value.tensor.element, &[span(&value.tensor)])?;
+        Ok(Place {
+            address: scratch.address,
+            element: scratch.element,
+            _scratch: Some(Rc::new(scratch)),
+        })
+    }
+
+    fn tensor(&self, value: &Value) -> Tensor {
+        let mut tensor = value.tensor.at(self.address);
+        tensor.element = self.element;
+        tensor
+    }
+}
+
+/// How many elements lie from its first to its last. No stride is negative.
+pub fn span(tensor: &Tensor) -> u64 {
+    tensor
+        .axes()
+        .iter()
+        .map(|it| (it.size - 1).saturating_mul(it.stride as u64))
+        .fold(1, u64::saturating_add)
+}
