@@ -48,9 +48,10 @@ impl Int {
         Pointer { address: self.wide(), access: Access::weak(Space::Global), element }
     }
 
-    /// As the address of an array of 64-bit integers or addresses: loads one of them.
+    /// As the address of an array of 64-bit integers or addresses, which nothing writes meanwhile:
+    /// loads one of them.
     pub fn load_wide(self, index: impl IntoInt) -> Int {
-        self.pointer(Element::F64).at(index).load().bits()
+        self.pointer(Element::F64).read_only().at(index).load().bits()
     }
 }
 

@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod support;
+mod kernels;
 mod numbers;
 mod products;
 mod routines;
@@ -10,10 +11,9 @@ mod speed;
 mod streams;
 mod work;
 
-use std::collections::BTreeSet;
+use std::env;
 use std::path::Path;
 use std::process::ExitCode;
-use std::{env, fs};
 
 macro_rules! checks {
     ($($check:path),* $(,)?) => { &[$((stringify!($check), $check)),*] };
@@ -42,27 +42,14 @@ const CHECKS: &[(&str, fn())] = checks![
 
 fn main() -> ExitCode {
     match &Vec::from_iter(env::args().skip(1))[..] {
-        [write, folder, filters @ ..] if write == "write" => {
-            write_kernels(Path::new(folder), filters)
-        }
+        [write, folder, parts @ ..] if write == "write" => kernels::write(Path::new(folder), parts),
+        [intel, parts @ ..] if intel == "intel" => kernels::compile_for_intel(parts),
         [name] if let Some((_, check)) = CHECKS.iter().find(|it| it.0 == name) => check(),
         _ => {
             let names = Vec::from_iter(CHECKS.iter().map(|it| it.0)).join("\n  ");
-            eprintln!("Usage: write FOLDER [PART_OF_A_NAME...], or one of:\n  {names}");
+            eprintln!("Usage: write FOLDER [NAME...], intel [NAME...], or one of:\n  {names}");
             return ExitCode::FAILURE;
         }
     }
     ExitCode::SUCCESS
-}
-
-/// Writes the libraries' kernels as PTX, each to a file of its name.
-fn write_kernels(folder: &Path, filters: &[String]) {
-    let libraries = [anywarp_base::kernels, anywarp_product::kernels];
-    let mut names = BTreeSet::new();
-    for recipe in libraries.into_iter().flat_map(|kernels| kernels()) {
-        assert!(names.insert(recipe.name.clone()), "two kernels are named {}", recipe.name);
-        if filters.is_empty() || filters.iter().any(|part| recipe.name.contains(part)) {
-            fs::write(folder.join(format!("{}.ptx", recipe.name)), recipe.write().0).unwrap();
-        }
-    }
 }

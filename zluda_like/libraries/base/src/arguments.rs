@@ -1,7 +1,7 @@
 //! The arguments of generated kernels: each is some 64-bit words at the launch, and a value of the
 //! builder's inside the kernel.
 
-use anywarp_builder::{Bool, Int, IntoInt, Number, Pointer, either, parameter, trap};
+use anywarp_builder::{Bool, Int, IntoInt, Number, Pointer, either, parameter};
 
 use crate::{Batch, Element, Matrix, Scalar};
 
@@ -163,12 +163,12 @@ impl ScalarInside {
     }
 
     fn load(self, candidates: &[Element], element: Element) -> Number {
-        let Some((&stored, others)) = candidates.split_first() else {
-            trap();
-            return Number::zero(element);
-        };
-        let load = || self.address.pointer(stored).load().to(element);
-        either(self.code.eq(stored as i32), load, || self.load(others, element))
+        let (stored, others) = (candidates[0], &candidates[1..]);
+        let load = || self.address.pointer(stored).read_only().load().to(element);
+        match others {
+            [] => load(),
+            _ => either(self.code.eq(stored as i32), load, || self.load(others, element)),
+        }
     }
 }
 

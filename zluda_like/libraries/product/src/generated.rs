@@ -1,6 +1,6 @@
 //! Picks the kernels for a product on a GPU.
 
-use anywarp_base::{Device, Element, Recipe, Result, Stream};
+use anywarp_base::{Device, Element, Recipe, Result, Scalar, Stream};
 use anywarp_native::Product;
 
 use crate::Singles;
@@ -21,11 +21,12 @@ pub fn kernels() -> Vec<Recipe> {
 }
 
 pub fn launch(stream: &Stream, product: &Product, singles: Singles) -> Result {
-    let Product { m, n, k, d, .. } = *product;
+    let Product { m, n, d, .. } = *product;
+    let k = if product.alpha == Scalar::ZERO { 0 } else { product.k };
     let is_thin = m.min(n) <= THIN;
     // Neighbouring threads take neighbouring rows.
     let is_better_turned = if is_thin { m < n } else { Order::of(d) == Order::Depth };
-    let product = &if is_better_turned { product.transposed() } else { *product };
+    let product = &Product { k, ..if is_better_turned { product.transposed() } else { *product } };
     let method = match is_thin || k <= THIN || m.saturating_mul(n) <= TINY {
         true => None,
         false => Some(method_for(product, singles, stream.device()?)),

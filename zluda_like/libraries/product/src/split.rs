@@ -17,10 +17,7 @@ pub fn slice_length(product: &Product, room: u64) -> Option<u64> {
     let slices = room.clamp(1, MOST_SLICES);
     let length = product.k.div_ceil(slices).next_multiple_of(SLICE_STEP);
     let is_single = |it: Matrix| product.batches == 1 && matches!(it.batch, Batch::Stride(_));
-    // Where `alpha` is zero, the factors need not exist.
-    let has_terms = product.alpha != Scalar::ZERO;
-    (is_single(product.a) && is_single(product.b) && has_terms && product.k >= 3 * length)
-        .then_some(length)
+    (is_single(product.a) && is_single(product.b) && product.k >= 3 * length).then_some(length)
 }
 
 /// `run` launches the products of the slices.

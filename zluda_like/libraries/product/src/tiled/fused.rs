@@ -33,8 +33,10 @@ pub struct Square {
 impl Square {
     pub fn new(sum: Element, side: u32) -> Square {
         let layout = layout(sum, side);
-        let (warp, lane) = thread_index().split(WARP_SIZE);
-        let ((across, down), (column, row)) = (warp.split(SIDE / WARP_ROWS), lane.split(WARP_ROWS));
+        // A lane's number is never made, so that Intel's compiler may pick a narrower sub-group.
+        let (rest, row) = thread_index().split(WARP_ROWS);
+        let (warp, column) = rest.split(WARP_SIZE / WARP_ROWS);
+        let (across, down) = warp.split(SIDE / WARP_ROWS);
         let first = [down * WARP_ROWS + row, across * (WARP_SIZE / WARP_ROWS) + column];
         let column = |_| (0..side).map(|_| Var::new(Number::zero(sum))).collect();
         Square {

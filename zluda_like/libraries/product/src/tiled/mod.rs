@@ -197,7 +197,8 @@ impl Generated for Tiled {
 
         let step = layouts[0].depth;
         sources.iter().for_each(|source| source.fetch(Int::new(0)));
-        for_range(0, depth, step, |done| {
+        // Not up to `depth`: barriers that depend on a loaded value cost more.
+        for_range(0, it.k, step, |done| {
             let stage = area.at((done.narrow().split(step).0 & 1) * stage_bytes);
             let panels = [layouts[0].at(stage), layouts[1].at(stage.at(layouts[0].bytes()))];
             sources.iter().zip(panels).for_each(|(source, panel)| source.fill(panel, done));

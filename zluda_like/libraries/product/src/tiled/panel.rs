@@ -194,7 +194,7 @@ impl Source {
     fn copy_singly(&self, panel: Panel, done: Int) {
         let Layout { lines, depth, .. } = self.layout;
         let turns = UNROLLING.min(lines * depth / THREADS);
-        let terms = (self.depth - done).min(depth).narrow();
+        let terms = (self.depth - done).max(0).min(depth).narrow();
         for_range(thread_index(), lines * depth, turns * THREADS, |first| {
             let load = |turn: u32| {
                 let (line, term) = self.layout.place(self.order, first + turn * THREADS);
