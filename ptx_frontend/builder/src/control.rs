@@ -1,6 +1,6 @@
 //! Variables, branches and loops.
 
-use anywarp_ir::{Block, Terminator, Trap, Variable};
+use anywarp_ir::{Block, Terminator, Variable};
 
 use crate::current::{emit, type_of};
 use crate::held::{Held, parts};
@@ -120,9 +120,4 @@ pub fn for_range(
 /// Ends the thread.
 pub fn exit_if(condition: Bool) {
     when(condition, || leave(Terminator::Exit, new_blocks::<1>()[0]));
-}
-
-/// Ends the launch with an error.
-pub fn trap() {
-    leave(Terminator::Trap(Trap::Instruction), new_blocks::<1>()[0]);
 }

@@ -5,6 +5,8 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing};
+use anywarp_settings::log;
 use cuda_driver_sys::*;
 use parking_lot::Mutex;
 
@@ -26,17 +28,32 @@ impl Error {
     /// Tells the user the cause, which the status alone does not. It says each thing once.
     #[cold]
     pub fn because(self, cause: impl Display) -> Error {
-        /// A cause may hold an address, and so be new each time.
-        const MOST_CAUSES: usize = 1000;
-        static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        let (cause, mut said) = (cause.to_string(), SAID.lock());
-        if said.len() < MOST_CAUSES && said.insert(cause.clone()) {
-            match self {
-                Error::NotSupported => anywarp_settings::log::warning(cause),
-                _ => tracing::error!("{cause}"),
-            }
+        if is_new(&cause) {
+            tracing::error!("{cause}");
         }
         self
+    }
+}
+
+fn is_new(message: &dyn Display) -> bool {
+    /// A message may hold an address, and so be new each time.
+    const MOST_MESSAGES: usize = 1000;
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut said = SAID.lock();
+    said.len() < MOST_MESSAGES && said.insert(message.to_string())
+}
+
+/// Tells the user and `anywarp suite`, once, of something that we lack. It is no error, as the
+/// program may have another way.
+#[cold]
+pub fn report_missing(missing: Missing, message: impl Display) {
+    if is_new(&message) {
+        log::start();
+        log::warning(message);
+        let folder = std::env::var_os(FOLDER_VARIABLE);
+        if let Some(Ok((folder, _))) = folder.map(|path| Folder::open(path.as_ref())) {
+            _ = folder.append(Event::Refused(missing));
+        }
     }
 }
 
@@ -53,8 +70,9 @@ pub fn valid(condition: bool) -> Result {
 
 /// Refuses valid use of a feature that NVIDIA's library has and we lack.
 pub fn unsupported<T>(feature: impl Display) -> Result<T> {
-    let cause = format_args!("the program asks for {feature}, which anywarp lacks");
-    Err(Error::NotSupported.because(cause))
+    let message = format_args!("the program asks for {feature}, which anywarp lacks");
+    report_missing(Missing::Other(feature.to_string()), message);
+    Err(Error::NotSupported)
 }
 
 /// Takes the result of a call of the driver.

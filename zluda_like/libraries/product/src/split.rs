@@ -15,7 +15,7 @@ const MOST_SLICES: u64 = 256;
 /// The length of a slice, if slices pay on a GPU that has room for this many.
 pub fn slice_length(product: &Product, room: u64) -> Option<u64> {
     let slices = room.clamp(1, MOST_SLICES);
-    let length = product.k.div_ceil(slices).next_multiple_of(SLICE_STEP);
+    let length = product.k.div_ceil(slices).max(1).next_multiple_of(SLICE_STEP);
     let is_single = |it: Matrix| product.batches == 1 && matches!(it.batch, Batch::Stride(_));
     (is_single(product.a) && is_single(product.b) && product.k >= 3 * length).then_some(length)
 }
