@@ -1,6 +1,6 @@
 //! Every kernel that the libraries can generate: as PTX, and through Intel's GPU compiler.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,17 +11,22 @@ use anywarp_base::Recipe;
 use anywarp_spirv::{BUILD_OPTIONS, EMULATE_F64, LARGE_REGISTER_FILE};
 use anywarp_tests::{Run, tool};
 
-const LIBRARIES: &[fn() -> Vec<Recipe>] = &[anywarp_base::kernels, anywarp_product::kernels, anywarp_cudnn::kernels];
+const LIBRARIES: &[fn() -> Vec<Recipe>] =
+    &[anywarp_base::kernels, anywarp_product::kernels, anywarp_cudnn::kernels];
 
 /// Those whose names have one of the parts, or all.
 fn named(parts: &[String]) -> Vec<Recipe> {
     let mut all = Vec::from_iter(LIBRARIES.iter().flat_map(|kernels| kernels()));
-    let mut names = BTreeSet::new();
-    for Recipe { name, .. } in &all {
-        assert!(names.insert(name.clone()), "two kernels are named {name}");
+    // Kernels may share a name in a profile, but not a file.
+    let mut counts = BTreeMap::<String, u32>::new();
+    for Recipe { name, .. } in &mut all {
+        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            *name += &format!("_{count}");
+        }
     }
     for part in parts {
-        assert!(names.iter().any(|name| name.contains(part)), "no kernel's name has {part}");
+        assert!(all.iter().any(|it| it.name.contains(part)), "no kernel's name has {part}");
     }
     all.retain(|it| parts.is_empty() || parts.iter().any(|part| it.name.contains(part)));
     all
