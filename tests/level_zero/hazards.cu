@@ -177,7 +177,16 @@ void poll_a_lost_device() {
     EXPECT_STATUS(cudaStreamQuery(0), cudaErrorNotReady);
     ask_mock("lose_device");
     EXPECT_STATUS(cudaStreamQuery(0), cudaErrorLaunchFailure);
+    cudaDeviceReset();
     exit(0);
+}
+
+void exit_during_a_kernel() {
+    Buffer<int> values(1);
+    hold_kernels();
+    increment<<<1, 1>>>(values);
+    printf("still in its buffer");
+    exit(7);
 }
 
 void launch_on_a_lost_device() {
@@ -302,6 +311,7 @@ int main(int, char** arguments) {
         SCENARIO(use_managed_memory),     SCENARIO(poll_a_lost_device),   SCENARIO(launch_on_a_lost_device),
         SCENARIO(cooperate_as_offered),   SCENARIO(call_behind_a_kernel), SCENARIO(describe),
         SCENARIO(copy_beside_a_kernel),   SCENARIO(copy_rows),            SCENARIO(register_neighbours),
+        SCENARIO(exit_during_a_kernel),
     };
     scenarios.at(arguments[1])();
 }

@@ -80,6 +80,11 @@ fn a_lost_device_is_reported_by_a_query_and_after_any_call() {
     }
 }
 
+fn a_kernel_that_never_ends_does_not_keep_the_process() {
+    let outcome = on_mock("b580", "exit_during_a_kernel").finish();
+    outcome.assert_exit_code(7).assert_silent().assert_stdout_has(&["still in its buffer"]);
+}
+
 fn the_driver_takes_the_cooperative_launches_that_occupancy_offers() {
     for card in ["b570", "a770", "lnl", "mtl"] {
         passes(on_mock(card, "cooperate_as_offered"));

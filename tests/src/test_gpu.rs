@@ -33,10 +33,9 @@ impl Run {
 
     /// No kernel computes anything there, so programs are told to ignore their results.
     pub fn on_mock_gpu(self, card: &str) -> Self {
-        static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
-            environment_of("with-mock-gpu", &["b580"], "MOCK_GPU_LIBRARY", "libmock_xe.so")
-        });
-        self.on_level_zero(&ENVIRONMENT).env("MOCK_GPU_CARD", card).env("IGNORE_RESULTS", "1")
+        let environment =
+            environment_of("with-mock-gpu", &[card], "MOCK_GPU_LIBRARY", "libmock_xe.so");
+        self.on_level_zero(&environment).env("IGNORE_RESULTS", "1")
     }
 
     fn on_level_zero(self, environment: &Environment) -> Self {

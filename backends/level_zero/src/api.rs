@@ -120,7 +120,15 @@ impl Failure {
         if code != ZE_RESULT_NOT_READY {
             FAILURES.fetch_add(1, Relaxed);
         }
-        Failure { call, code }
+        let failure = Failure { call, code };
+        if failure.is_loss() {
+            crate::exit::HAS_LOST_A_DEVICE.store(true, Relaxed);
+        }
+        failure
+    }
+
+    fn is_loss(self) -> bool {
+        matches!(self.code, ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET)
     }
 
     pub fn is_out_of_memory(self) -> bool {
@@ -142,14 +150,12 @@ impl fmt::Display for Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Error {
-        match failure.code {
-            ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET => {
-                Error::Lost(format!(
-                    "the GPU was lost ({failure}). A kernel may have touched memory that is not \
+        match failure {
+            _ if failure.is_loss() => Error::Lost(format!(
+                "the GPU was lost ({failure}). A kernel may have touched memory that is not \
                      its own, or under the i915 kernel driver have run for too long: see `dmesg`, \
                      and start the program again"
-                ))
-            }
+            )),
             _ if failure.is_out_of_memory() => {
                 Error::Limit(format!("{failure}. Free some memory, or launch smaller kernels"))
             }

@@ -36,6 +36,12 @@ struct State {
     backlog: Option<VecDeque<Step>>,
 }
 
+impl exit::Source for Mutex<State> {
+    fn is_finished(&self) -> bool {
+        self.try_lock().is_some_and(|mut state| matches!(state.list.is_idle(), Ok(true)))
+    }
+}
+
 enum Step {
     Command(Command),
     Mark(Arc<Marker>),
@@ -67,7 +73,9 @@ impl QueueGroup for LevelZeroQueueGroup {
 impl LevelZeroQueue {
     pub fn new(status: Arc<Status>) -> Result<LevelZeroQueue> {
         let state = State { list: List::new(status.clone())?, backlog: None };
-        Ok(LevelZeroQueue { status, state: Arc::new(Mutex::new(state)) })
+        let state = Arc::new(Mutex::new(state));
+        exit::watch_source(&state);
+        Ok(LevelZeroQueue { status, state })
     }
 
     /// A queue in a group of its own, for the back end's own work.

@@ -86,10 +86,11 @@ impl Memory {
 
     pub fn bind(&mut self, address: u64, bytes: u64, host_address: u64) {
         self.unbind(address, bytes);
-        self.bindings.insert(address, Binding { bytes, host_address });
+        self.bindings.insert(address & ADDRESS_MASK, Binding { bytes, host_address });
     }
 
     pub fn unbind(&mut self, address: u64, bytes: u64) {
+        let address = address & ADDRESS_MASK;
         self.split_at(address);
         self.split_at(address + bytes);
         self.bindings.extract_if(address..address + bytes, |_, _| true).for_each(drop);

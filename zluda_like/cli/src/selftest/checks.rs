@@ -1,5 +1,6 @@
 //! The checks, in the order of the report.
 
+use std::env;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -105,8 +106,11 @@ fn fast_paths(driver: &Driver) -> Verdict {
     }
     let (uuid, devices) = (driver.uuid()?, anywarp_level_zero::devices(anywarp_cache::remember)?);
     let device = devices.iter().find(|it| it.info().uuid == uuid).unwrap_or(&devices[0]);
+    let is_forced =
+        env::var("ANYWARP_FAST_PATHS").is_ok_and(|it| it.trim().eq_ignore_ascii_case("all"));
+    let yes = if is_forced { "used without proof" } else { "proved" };
     let lines = anywarp_level_zero::verdicts(&**device).into_iter().map(|(path, holds)| {
-        format!("\n  {path:<46}{}", if holds { "proved" } else { "NOT proved, and not used" })
+        format!("\n  {path:<46}{}", if holds { yes } else { "NOT proved, and not used" })
     });
     Ok(Finding::Seen(device.code_identity().to_owned() + &lines.collect::<String>()))
 }

@@ -144,12 +144,12 @@ pub const GRID_BARRIER: Kernel = Kernel {
     ..TRIVIAL
 };
 
-/// It takes a tenth of a second.
+/// It counts for a while. Behind one that watched a clock, work would be held back from the driver.
 pub const DELAY: Kernel = Kernel {
     blocks: 1,
     block: [1, 1, 1],
-    body: "mov.u32 %r, 0; mov.u64 %d0, %globaltimer;
-        WAIT: mov.u64 %d1, %globaltimer; sub.u64 %d1, %d1, %d0; setp.lt.u64 %p, %d1, 100000000; @%p bra WAIT;",
+    body: "ld.u32 %r, [%out]; mov.u32 %a0, 0;
+        ROUND: mad.lo.u32 %r, %r, %r, %a0; add.u32 %a0, %a0, 1; setp.lt.u32 %p, %a0, 30000000; @%p bra ROUND;",
     ..TRIVIAL
 };
 

@@ -200,12 +200,20 @@ pub fn register(context: &Context, start: Address, bytes: u64, flags: u32) -> Re
     let origin = Origin::Registered { flags, registration: OnceCell::new() };
     let inserted = Allocation { context: context.handle, origin, ..range }.insert();
     inserted.or(Err(HOST_MEMORY_ALREADY_REGISTERED))?;
-    if let Origin::Registered { registration, .. } = &starting_at(start)?.origin {
+    let allocation = starting_at(start)?;
+    if let Origin::Registered { registration, .. } = &allocation.origin {
         let writes = flags & CU_MEMHOSTREGISTER_READ_ONLY == 0;
         // SAFETY: the program answers for its memory, the map has shown that the range is in nothing
         // else, and unregistering waits for the work.
         let made = unsafe { context.gpu.device.register(start, bytes, writes) };
         _ = made.map(|made| registration.set(made));
+    }
+    // The attributes have told the program that it need not ask.
+    if context.gpu.info().reaches_registered_memory && !allocation.is_mapped() {
+        tracing::warn!(
+            "kernels cannot reach the memory registered at {start:#x}, though copies can. If they \
+             are to, allocate it with cudaHostAlloc"
+        );
     }
     Ok(())
 }
