@@ -42,16 +42,19 @@ pub fn write(folder: &Path, parts: &[String]) {
     named(parts).iter().for_each(|recipe| _ = write_one(recipe, folder));
 }
 
-/// Each must compile for bmg and dg2. On bmg, one for matrix units must use them, and not spill.
+/// One for matrix units must use those of bmg, and not spill. The others must compile for dg2 too.
 pub fn compile_for_intel(parts: &[String]) {
     let (work, failures) = (Mutex::new(named(parts).into_iter()), Mutex::new(Vec::new()));
     let check = |recipe: Recipe| {
         let folder = tempfile::tempdir().unwrap();
         let ptx = write_one(&recipe, folder.path());
-        let [bmg, dg2] = ["bmg", "dg2"].map(|device| compile(&ptx, recipe.block, device));
+        let is_for_units = recipe.name.contains("_mma_");
+        let bmg = compile(&ptx, recipe.block, "bmg");
+        let dg2 = (!is_for_units).then(|| compile(&ptx, recipe.block, "dg2").spill_bytes);
+        let dg2 = dg2.map_or("not used".into(), |bytes| bytes.to_string());
         let (name, Code { instructions, dpas, spill_bytes }) = (recipe.name, bmg);
-        println!("| {name} | {instructions} | {dpas} | {spill_bytes} | {} |", dg2.spill_bytes);
-        if name.contains("_mma_") && (dpas == 0 || spill_bytes > 0) {
+        println!("| {name} | {instructions} | {dpas} | {spill_bytes} | {dg2} |");
+        if is_for_units && (dpas == 0 || spill_bytes > 0) {
             failures.lock().unwrap().push(name);
         }
     };

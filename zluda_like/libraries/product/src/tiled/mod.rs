@@ -89,7 +89,7 @@ impl Tiled {
     fn layouts(&self) -> [Layout; 2] {
         match self.method {
             Method::Fused(side) => [fused::layout(self.types.sum(), side); 2],
-            Method::Units(factors) => units::layouts(factors, self.orders),
+            Method::Units(factors) => units::layouts(factors),
         }
     }
 

@@ -50,6 +50,17 @@ impl Layout {
         let (outer, inner) = number.split(order.inner_first(self.lines, self.depth).0);
         order.inner_first(inner, outer)
     }
+
+    /// Likewise for a run. Where runs are transposed, only two threads in a row take neighbours:
+    /// enough to read whole sectors, while more would meet in the banks of shared memory.
+    fn place_of_run(&self, order: Order, number: Int) -> (Int, Int) {
+        if order == self.order {
+            return self.place(order, number * self.run());
+        }
+        let (rest, second) = number.split(2);
+        let (pair, outer) = rest.split(order.inner_first(self.lines, self.depth).1);
+        order.inner_first((pair * 2 + second) * self.run(), outer)
+    }
 }
 
 impl Panel {
@@ -128,7 +139,7 @@ impl Source {
             false => (element, inner.eq(1)),
         };
         let run = |turn: u32| {
-            let (line, term) = layout.place(order, (thread_index() + turn * THREADS) * length);
+            let (line, term) = layout.place_of_run(order, thread_index() + turn * THREADS);
             // Lines that do not exist repeat others, and their sums are never stored.
             let from = start.at(matrix.offset(line.min(last), term));
             let held =

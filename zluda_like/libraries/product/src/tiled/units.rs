@@ -15,14 +15,14 @@ const LINE_BYTES: u32 = 64;
 /// The lines of a tile. One load gives two tiles by two.
 const TILE: u32 = 8;
 
-pub fn layouts(factors: Factors, orders: [Order; 2]) -> [Layout; 2] {
+pub fn layouts(factors: Factors) -> [Layout; 2] {
     let element = factors.element();
     [0, 1].map(|side| Layout {
         element,
         lines: WARP_TILE[side] * [WARPS_DOWN, WARPS_ACROSS][side],
         depth: LINE_BYTES / element.bytes() as u32,
-        // Only 16-bit elements can be transposed as they are loaded.
-        order: if element.bytes() == 2 { orders[side] } else { Order::Depth },
+        // Intel's GPUs would transpose a tile an element at a time, in each warp that loads it.
+        order: Order::Depth,
         rounds_to_tf32: factors == Factors::Tf32,
     })
 }
@@ -50,12 +50,9 @@ impl Fragments {
         let (tile, row) = lane().split(TILE);
         let (high, low) = tile.split(2);
         let (later_lines, later_terms) = if side == 0 { (low, high) } else { (high, low) };
-        let (line, terms) =
-            (self.first[side] + later_lines * TILE, later_terms * panel.layout.run());
-        let is_transposed = panel.layout.order == Order::Lines;
-        let own = if is_transposed { (line, terms + row) } else { (line + row, terms) };
+        let own = (self.first[side] + later_lines * TILE + row, later_terms * panel.layout.run());
         let starts = (0..WARP_TILE[side]).step_by(2 * TILE as usize);
-        starts.map(|lines| panel.at_plus(own, lines, term).load_tiles(is_transposed)).collect()
+        starts.map(|lines| panel.at_plus(own, lines, term).load_tiles()).collect()
     }
 }
 
