@@ -205,13 +205,21 @@ impl Source {
     fn copy_singly(&self, panel: Panel, done: Int) {
         let Layout { lines, depth, .. } = self.layout;
         let turns = UNROLLING.min(lines * depth / THREADS);
+        let (inner, _) = self.order.inner_first(lines, depth);
         let terms = (self.depth - done).max(0).min(depth).narrow();
-        for_range(thread_index(), lines * depth, turns * THREADS, |first| {
+        // With a constant end, Intel's compiler unrolls this and keeps every address in a register.
+        let end = match self.order {
+            Order::Lines => self.lines + lines * (depth - 1),
+            Order::Depth => self.lines * depth,
+        };
+        for_range(thread_index(), end, turns * THREADS, |first| {
+            let (line, term) = self.layout.place(self.order, first);
+            let from = self.start.at(self.matrix.offset(line, done + term));
             let load = |turn: u32| {
-                let (line, term) = self.layout.place(self.order, first + turn * THREADS);
-                let exists = line.lt(self.lines) & term.lt(terms);
-                let from = self.start.at(self.matrix.offset(line, done + term));
-                (panel.at(line, term), from.load_if(exists))
+                let (down, along) = self.order.inner_first(0, turn * THREADS / inner);
+                let exists = (line + down).lt(self.lines) & (term + along).lt(terms);
+                let number = from.at(self.matrix.offset(down, along)).load_if(exists);
+                (panel.at_plus((line, term), down, along), number)
             };
             for (to, number) in Vec::from_iter((0..turns).map(load)) {
                 to.store(self.prepare(number));
