@@ -1,6 +1,7 @@
 //! The trials that run a kernel of `kernels.ptx`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anywarp_device::{Address, Error, Launch, MemoryKind, Result, Rows};
 use anywarp_spirv::FastPaths;
@@ -55,12 +56,14 @@ pub fn all_get_on(gpu: &Arc<Gpu>) -> Result<bool> {
     let host = Allocation::zeroed(gpu, 4, MemoryKind::Host)?;
     let counts = Allocation::new(gpu, 8, MemoryKind::Device)?;
     let launch = launch_of(gpu, "meet", blocks, counts.address)?;
+    // The work before it ends, however long it takes, since no kernel that waits has run yet.
     // SAFETY: the memory is kept until the list has run.
-    let (host, _) = super::run(gpu, (host, counts), |list, (host, counts)| unsafe {
-        list.fill(counts.address, &[0], 8)?;
-        list.launch(&launch)?;
-        list.copy_region(Rows::one(host.address, 4), Rows::one(counts.address + 4, 4))
-    })?;
+    let (host, _) =
+        super::run_within(Duration::MAX, gpu, (host, counts), |list, (host, counts)| unsafe {
+            list.fill(counts.address, &[0], 8)?;
+            list.launch(&launch)?;
+            list.copy_region(Rows::one(host.address, 4), Rows::one(counts.address + 4, 4))
+        })?;
     // SAFETY: the host reaches this memory, and the copy into it has ended.
     let (met, warps) = (unsafe { *(host.address as *const u32) }, blocks * THREADS / WARP_SIZE);
     (met == warps)

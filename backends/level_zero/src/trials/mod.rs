@@ -67,11 +67,20 @@ pub fn run<M>(
     memory: M,
     append: impl FnOnce(&mut List, &M) -> Result<()>,
 ) -> Result<M> {
+    run_within(PATIENCE, gpu, memory, append)
+}
+
+fn run_within<M>(
+    patience: Duration,
+    gpu: &Arc<Gpu>,
+    memory: M,
+    append: impl FnOnce(&mut List, &M) -> Result<()>,
+) -> Result<M> {
     let mut list = List::new(Arc::new(Status::new(gpu.clone())))?;
     let (appended, start) = (append(&mut list, &memory), Instant::now());
     let ended = list.mark_here().and_then(|end| {
         poll(|| match end.has_passed() {
-            false if start.elapsed() > PATIENCE => Err(Error::Limit("the GPU is busy".into())),
+            false if start.elapsed() > patience => Err(Error::Limit("the GPU is busy".into())),
             has_passed => Ok(has_passed),
         })
     });

@@ -37,7 +37,7 @@ impl Kernel {
         let (Kernel { declarations, body, .. }, threads) = (self, self.threads());
         format!(
             ".version 7.8\n.target sm_70\n.address_size 64\n{declarations}
-            .visible .entry check(.param .u64 results, .param .align 4 .b8 table[4 * {TABLE_WORDS}]) {{
+            .visible .entry check(.param .u64 results, .param .align 4 .b32 table[{TABLE_WORDS}]) {{
                 .reg .b32 %r, %t, %x, %a<4>; .reg .b64 %out, %d<4>; .reg .b16 %h; .reg .pred %p;
                 mov.u32 %t, %tid.z; mov.u32 %a0, %ntid.y; mov.u32 %a1, %tid.y;
                 mad.lo.u32 %t, %t, %a0, %a1; mov.u32 %a0, %ntid.x; mov.u32 %a1, %tid.x;
