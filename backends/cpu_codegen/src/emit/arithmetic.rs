@@ -37,7 +37,9 @@ impl<'c> Operation<'_, 'c> {
 
     fn compound(&self, op: Compound, args: &[V<'c>]) -> V<'c> {
         match op {
-            Compound::Half(op, format) => half::compute(self.llvm, op, format, args),
+            Compound::Half(op, format) => {
+                half::compute(self.llvm, op, format, args, self.last_constant)
+            }
             Compound::DotBytes(x, y) => {
                 let factors = [(args[0], x), (args[1], y)];
                 dot::Sum::new(args[2], args[0]).with_bytes(self.llvm, factors).total(self.llvm)

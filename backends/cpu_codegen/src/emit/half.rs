@@ -1,6 +1,8 @@
 //! Arithmetic on 16-bit floats. A pair is never taken apart by lane: a register of pairs is one of
 //! twice as many halves.
 
+use std::cell::RefCell;
+
 use anywarp_cpu_abi::Target;
 use anywarp_ir::numeric::Float;
 use anywarp_ir::{HalfFormat, HalfOp, Rounding};
@@ -13,7 +15,13 @@ use crate::llvm::{Llvm, V};
 /// Of a pair, and cut short, of a single element.
 const SIGNS: i64 = 0x8000_8000;
 
-pub fn compute<'c>(llvm: &Llvm<'c>, op: HalfOp, format: HalfFormat, args: &[V<'c>]) -> V<'c> {
+pub fn compute<'c>(
+    llvm: &Llvm<'c>,
+    op: HalfOp,
+    format: HalfFormat,
+    args: &[V<'c>],
+    last_constant: Option<i64>,
+) -> V<'c> {
     let float = match format {
         HalfFormat::F16 => Float::F16,
         HalfFormat::BF16 => Float::BF16,
@@ -29,6 +37,7 @@ pub fn compute<'c>(llvm: &Llvm<'c>, op: HalfOp, format: HalfFormat, args: &[V<'c
         HalfOp::Neg => llvm.with_constant(Opcode::Xor, args[0], SIGNS),
         HalfOp::Abs => llvm.with_constant(Opcode::And, args[0], !SIGNS),
         HalfOp::Min => halves.on_bits(args, |xy| halves.extreme(xy, ["llvm.smin", "llvm.smax"])),
+        HalfOp::Max if let Some(clamped) = halves.clamp_unrounded(args, last_constant) => clamped,
         HalfOp::Max => halves.on_bits(args, |xy| halves.extreme(xy, ["llvm.smax", "llvm.smin"])),
         HalfOp::Rectify => halves.on_bits(args, |x| halves.rectify(x[0])),
         HalfOp::Saturate => halves.on_bits(args, |x| halves.saturate(x[0])),
@@ -79,11 +88,39 @@ impl<'c> Halves<'_, 'c> {
 /// The rest is done in single precision, where a register of halves takes two.
 impl<'c> Halves<'_, 'c> {
     fn in_singles(&self, args: &[V<'c>], compute: impl Fn(&[V<'c>]) -> V<'c>) -> V<'c> {
-        self.llvm.by_register(args, |args| {
-            self.narrow([0, 1].map(|part| {
+        let unrounded = RefCell::new(Vec::new());
+        let result = self.llvm.by_register(args, |args| {
+            let parts = [0, 1].map(|part| {
                 compute(&args.iter().map(|&arg| self.widen(arg, part)).collect::<Vec<_>>())
-            }))
-        })
+            });
+            unrounded.borrow_mut().extend(parts);
+            self.narrow(parts)
+        });
+        self.llvm
+            .unrounded
+            .borrow_mut()
+            .insert((result, self.float == Float::F16), unrounded.into_inner());
+        result
+    }
+
+    /// A rectifier's `max`, of a result and a constant without a sign, is one instruction before the
+    /// rounding, which keeps the order of numbers.
+    fn clamp_unrounded(&self, args: &[V<'c>], constant: Option<i64>) -> Option<V<'c>> {
+        let llvm = self.llvm;
+        let is_plain = |half: u64| half <= self.float.infinity();
+        constant
+            .map(i64::cast_unsigned)
+            .filter(|pair| is_plain(pair & 0xffff) && is_plain(pair >> 16))?;
+        let singles = llvm.unrounded.borrow().get(&(args[0], self.float == Float::F16))?.clone();
+        let singles = RefCell::new(singles.into_iter());
+        Some(self.in_singles(&args[1..], |least| {
+            let single = singles.borrow_mut().next().expect("as many parts as before");
+            llvm.select(
+                llvm.compare_floats(FloatPredicate::OGT, single, least[0]),
+                single,
+                least[0],
+            )
+        }))
     }
 
     /// The first or the second half of the elements for `f16`, and the even or the odd for `bf16`.

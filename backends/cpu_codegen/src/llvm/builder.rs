@@ -33,6 +33,8 @@ pub struct Llvm<'c> {
     pub(super) variables: RefCell<Variables<'c>>,
     /// The bits that some flags were made of.
     pub(super) unpacked: RefCell<FxHashMap<V<'c>, V<'c>>>,
+    /// The singles that some 16-bit floats were rounded from, and whether those are `f16`.
+    pub unrounded: RefCell<FxHashMap<(V<'c>, bool), Vec<V<'c>>>>,
     /// The records that some fields were taken from.
     pub(super) records: RefCell<FxHashMap<Vec<V<'c>>, V<'c>>>,
 }
@@ -59,6 +61,7 @@ impl<'c> Llvm<'c> {
             builder: context.create_builder(),
             variables: RefCell::default(),
             unpacked: RefCell::default(),
+            unrounded: RefCell::default(),
             records: RefCell::default(),
         }
     }
