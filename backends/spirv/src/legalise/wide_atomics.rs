@@ -58,7 +58,8 @@ fn update(
     let ordered = |order| Access { space: Space::Global, order, scope: Scope::Device };
 
     let (old, pending) = ([Type::B64; 2].map(|ty| b.variable(ty)), b.variable(Type::B1));
-    let [free, held, all_lanes] = [0, 1, u64::MAX].map(|bits| b.constant(Type::B32, bits));
+    let [free, held] = [0, 1].map(|bits| b.constant(Type::B32, bits));
+    let lanes = b.value(Op::ActiveMask, &[], Type::B32);
     b.set(pending, 1);
     b.repeat_while(|b| {
         let is_pending = b.get(pending);
@@ -76,7 +77,7 @@ fn update(
         // The lanes leave together. Else a compiler could move the unlocking out of the loop, where
         // the holder would wait for the lanes that wait for it.
         let is_pending = b.get(pending);
-        let waiting = b.value(Op::Ballot, &[all_lanes, is_pending], Type::B32);
+        let waiting = b.value(Op::Ballot, &[lanes, is_pending], Type::B32);
         b.ne(waiting, 0)
     });
     old.iter().map(|&half| b.get(half)).collect()
