@@ -86,6 +86,14 @@ pub struct Launch {
     pub cooperative: bool,
 }
 
+impl Launch {
+    /// Up to eight bytes of the parameters, as a number.
+    pub fn parameter(&self, offset: u32, bytes: usize) -> u64 {
+        let piece = self.parameters.iter().skip(offset as usize).take(bytes);
+        piece.rfold(0, |high, &byte| high << 8 | u64::from(byte))
+    }
+}
+
 pub trait Event: Any + Send + Sync {
     fn is_complete(&self) -> Result<bool>;
 

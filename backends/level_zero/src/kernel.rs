@@ -110,7 +110,7 @@ impl Kernel {
     /// Where the driver reports no such atomics, one may go wrong or abort the process.
     fn check_atomics(&self, launch: &Launch) -> Result<()> {
         let is_pinned = |&offset: &u32| {
-            let address = parameter(launch, offset, size_of::<Address>());
+            let address = launch.parameter(offset, size_of::<Address>());
             self.gpu.context.map.kind_at(address) == Some(MemoryKind::Host)
         };
         if self.gpu.properties.has_host_atomics || !self.interface.updated.iter().any(is_pinned) {
@@ -245,7 +245,7 @@ impl Kernel {
         batch: Batch,
     ) -> Result<u64> {
         Ok(match argument {
-            Argument::Parameter { offset, ty } => parameter(launch, offset, ty.bytes() as usize),
+            Argument::Parameter { offset, ty } => launch.parameter(offset, ty.bytes() as usize),
             Argument::ParameterBuffer => list.stage_parameters(&launch.parameters)?,
             Argument::Segment(segment) => launch.segments[segment as usize],
             Argument::BlockSize(axis) => launch.block[axis as usize].into(),
@@ -262,11 +262,6 @@ impl Kernel {
             Argument::SharedMemory => unreachable!("it has no value"),
         })
     }
-}
-
-fn parameter(launch: &Launch, offset: u32, bytes: usize) -> u64 {
-    let piece = launch.parameters.iter().skip(offset as usize).take(bytes);
-    piece.rfold(0, |high, &byte| high << 8 | u64::from(byte))
 }
 
 fn count(grid: [u32; 3]) -> u64 {

@@ -33,7 +33,10 @@ pub fn open(settings: &Settings) -> Result<Devices> {
 }
 
 fn open_level_zero() -> anywarp_device::Result<Devices> {
+    #[cfg(not(feature = "stand-in"))]
     let devices = anywarp_level_zero::devices(anywarp_cache::remember)?;
+    #[cfg(feature = "stand-in")]
+    let devices = anywarp_stand_in::devices()?;
     Ok(devices.into_iter().map(|device| (device.clone(), device.info().uuid)).collect())
 }
 
