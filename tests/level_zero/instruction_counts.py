@@ -3,8 +3,8 @@
 
     instruction_counts.py ANYWARP DEVICE [BENCHMARK...]
 
-Both sides get exact division, the block size that the twin requires, and large registers where
-that spills less. These are static counts and not timings.
+Both sides get exact division, emulated doubles inline, the block size that the twin requires, and
+large registers where that spills less. These are static counts and not timings.
 """
 
 import os
@@ -19,7 +19,10 @@ from pathlib import Path
 
 TOOLS = Path(os.environ["ANYWARP_TOOLS"])
 KERNELS = Path(__file__).parent.parent / "bench/kernels"
-COMMON = "-ze-opt-greater-than-4GB-buffer-required -ze-fp64-gen-emu"
+COMMON = (
+    "-ze-opt-greater-than-4GB-buffer-required"
+    " -ze-fp64-gen-emu -igc_opts 'EmulationFunctionControl=1'"
+)
 OPTIONS = {
     ".spv": f"{COMMON} -ze-fp32-correctly-rounded-divide-sqrt",
     ".cl": f"{COMMON} -cl-fp32-correctly-rounded-divide-sqrt -cl-std=CL3.0",
@@ -105,6 +108,8 @@ def compare(twin: Path, anywarp: Path, device: str) -> list[tuple[str, Code, Cod
                 "ours.ptx",
                 "-t",
                 "spirv",
+                "--device",
+                device,
                 "--block",
                 block,
                 "-o",

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anywarp_device::{Error, Result};
 use anywarp_spirv::{
-    BUILD_OPTIONS, EMULATE_F64, FastPaths, Interface, LARGE_REGISTER_FILE, Target,
+    BUILD_OPTIONS, EMULATE_F64, FastPaths, INLINE_EMULATION, Interface, LARGE_REGISTER_FILE, Target,
 };
 use level_zero_sys::*;
 use ptx_frontend::ir::{BlockShape, Program};
@@ -24,47 +24,88 @@ pub fn with_paths(
     paths: FastPaths,
 ) -> Result<Vec<u8>> {
     let target = Target { version: gpu.properties.spirv_version, paths };
-    let anywarp_spirv::Module { spirv, interface, uses_f64 } =
-        anywarp_spirv::translate(program, shape, target)
-            .map_err(|error| Error::Limit(error.to_string()))?;
+    let module = anywarp_spirv::translate(program, shape, target)
+        .map_err(|error| Error::Limit(error.to_string()))?;
     // Intel's driver would report no more than a lack of memory.
-    check_shared_memory(gpu, &interface, 0)?;
-
-    let emulates_f64 = uses_f64 && !gpu.properties.has_f64;
-    let options = [BUILD_OPTIONS, if emulates_f64 { EMULATE_F64 } else { "" }].join(" ");
-    // SAFETY: the input is a SPIR-V module that holds this entry point.
-    let build = |options: &str| unsafe {
-        Built::new(gpu, ZE_MODULE_FORMAT_IL_SPIRV, &spirv, options, &interface.entry_point())
-    };
-    let mut built = build(&options).map_err(|(failure, log)| match failure.code {
-        ZE_RESULT_ERROR_MODULE_BUILD_FAILURE if emulates_f64 => Error::Unsupported(format!(
-            "kernel {} uses double precision, which {} lacks and Intel's compiler cannot emulate \
-             there. Use single precision, or the CPU back end",
-            interface.name, gpu.properties.info.name
-        )),
-        ZE_RESULT_ERROR_DEVICE_LOST => failure.into(),
-        _ => Error::Bug(format!(
-            "Intel's compiler refused kernel {}: {failure}. {log} Try a newer driver, or the CPU \
-             back end",
-            interface.name
-        )),
-    })?;
-
-    // Twice the registers leave room for half the threads, so only a kernel that spills gets them.
+    check_shared_memory(gpu, &module.interface, 0)?;
     let threads = shape.threads().unwrap_or(gpu.properties.info.max_threads_per_block);
-    if built.spill_bytes > 0
-        && let Ok(larger) = build(&format!("{options} {LARGE_REGISTER_FILE}"))
-        && larger.spill_bytes < built.spill_bytes
-        && larger.max_threads >= threads.min(built.max_threads)
-    {
-        built = larger;
-    }
+    let (built, interface) = (with_enough_registers(gpu, &module, threads)?, &module.interface);
 
     // SAFETY: the module is alive, and `enumerate` gives a size and that much room.
     let native = enumerate(|size, bytes| unsafe {
         gpu.api.zeModuleGetNativeBinary(built.module.handle, size, bytes)
     })?;
-    postcard::to_stdvec(&(&interface, &native[..])).map_err(|it| Error::Bug(it.to_string()))
+    let emulates_f64 = module.uses_f64 && !gpu.properties.has_f64;
+    if emulates_f64 && module.has_fixed_width && calls_emulation(&native) {
+        return Err(Error::Unsupported(format!(
+            "kernel {} uses double precision in whole warps, which Intel's compiler gets wrong on \
+             {} unless it is told so before its first kernel. Set IGC_EmulationFunctionControl=1",
+            interface.name, gpu.properties.info.name
+        )));
+    }
+    postcard::to_stdvec(&(interface, &native[..])).map_err(|it| Error::Bug(it.to_string()))
+}
+
+/// Twice the registers leave room for half the threads, so only a kernel that would spill gets them.
+/// It is built twice only where the estimate of that was wrong.
+fn with_enough_registers(gpu: &Gpu, module: &anywarp_spirv::Module, threads: u32) -> Result<Built> {
+    if module.would_spill(gpu.properties.family)
+        && let Ok(large) = build(gpu, module, LARGE_REGISTER_FILE)
+    {
+        return if large.max_threads >= threads { Ok(large) } else { build(gpu, module, "") };
+    }
+    let built = build(gpu, module, "")?;
+    if built.spill_bytes > 0
+        && let Ok(large) = build(gpu, module, LARGE_REGISTER_FILE)
+        && large.spill_bytes < built.spill_bytes
+        && large.max_threads >= threads.min(built.max_threads)
+    {
+        return Ok(large);
+    }
+    Ok(built)
+}
+
+fn build(gpu: &Gpu, module: &anywarp_spirv::Module, registers: &str) -> Result<Built> {
+    let (interface, has_f64) = (&module.interface, gpu.properties.has_f64);
+    let options = [
+        BUILD_OPTIONS,
+        if has_f64 { "" } else { INLINE_EMULATION },
+        if has_f64 || !module.uses_f64 { "" } else { EMULATE_F64 },
+        registers,
+    ]
+    .join(" ");
+    // SAFETY: the input is a SPIR-V module that holds this entry point.
+    let built = unsafe {
+        Built::new(
+            gpu,
+            ZE_MODULE_FORMAT_IL_SPIRV,
+            &module.spirv,
+            &options,
+            &interface.entry_point(),
+        )
+    };
+    built.map_err(|(failure, log)| match failure.code {
+        ZE_RESULT_ERROR_MODULE_BUILD_FAILURE if module.uses_f64 && !has_f64 => {
+            Error::Unsupported(format!(
+                "kernel {} uses double precision, which {} lacks and Intel's compiler cannot \
+                 emulate there. Use single precision, or the CPU back end",
+                interface.name, gpu.properties.info.name
+            ))
+        }
+        ZE_RESULT_ERROR_DEVICE_LOST => failure.into(),
+        _ if failure.is_out_of_memory() => failure.into(),
+        _ => Error::Bug(format!(
+            "Intel's compiler refused kernel {}: {failure}. {log} Try a newer driver, or the CPU \
+             back end",
+            interface.name
+        )),
+    })
+}
+
+/// A native binary describes its kernel in text, and names each function that it still has.
+fn calls_emulation(native: &[u8]) -> bool {
+    let name = b"__igcbuiltin_dp_";
+    native.windows(name.len()).any(|bytes| bytes == name)
 }
 
 pub fn check_shared_memory(gpu: &Gpu, interface: &Interface, dynamic_bytes: u32) -> Result<()> {

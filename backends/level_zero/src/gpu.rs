@@ -150,6 +150,10 @@ impl Device for LevelZeroDevice {
         self.0.admit(gpu_of(guest).expect("a device that reaches this one"))
     }
 
+    fn has_matrix_unit(&self) -> bool {
+        !proofs::proven(&self.0, FastPaths::F16_MATRICES).is_empty()
+    }
+
     fn code_identity(&self) -> &str {
         &self.0.properties.code_identity
     }

@@ -10,7 +10,7 @@ mod interface;
 mod legalise;
 mod target;
 
-use anywarp_ir::{BlockShape, Op, Options, Program, Special};
+use anywarp_ir::{BlockShape, Op, Options, Program, Special, WARP_SIZE};
 use anywarp_passes::manager::timed;
 
 pub use interface::{Argument, Interface, LOCK_TABLE_BYTES, TRAP_TAG_SHIFT, clock_scale};
@@ -22,6 +22,10 @@ pub const BUILD_OPTIONS: &str =
     "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required";
 /// For a kernel that [uses it](Module::uses_f64), on a GPU without double precision.
 pub const EMULATE_F64: &str = "-ze-fp64-gen-emu";
+/// Calls of the emulation give wrong results in sub-groups of 32. The compiler avoids that width,
+/// unless the kernel [demands it](Module::has_fixed_width). It reads this option only at its first
+/// build in a process, so on such a GPU every build must have it.
+pub const INLINE_EMULATION: &str = "-igc_opts 'EmulationFunctionControl=1'";
 /// For a kernel that spills.
 pub const LARGE_REGISTER_FILE: &str = "-ze-opt-large-register-file";
 
@@ -29,6 +33,19 @@ pub struct Module {
     pub spirv: Vec<u8>,
     pub interface: Interface,
     pub uses_f64: bool,
+    /// Whether its sub-groups must have 32 lanes.
+    pub has_fixed_width: bool,
+    /// An estimate of the most that a lane keeps in registers.
+    pub live_bytes: u32,
+}
+
+impl Module {
+    /// Whether its values are unlikely to fit the usual registers, at the narrowest width that it
+    /// may have. A part of them goes to addresses, messages and the compiler's own values.
+    pub fn would_spill(&self, family: Family) -> bool {
+        let lanes = if self.has_fixed_width { WARP_SIZE } else { WARP_SIZE / 2 };
+        self.live_bytes * lanes > family.register_bytes() / 8 * 7
+    }
 }
 
 pub fn translate(
@@ -48,7 +65,7 @@ pub fn legalise(
 ) -> Result<Legal, anywarp_passes::Error> {
     let mut insts = program.functions.values().flat_map(|function| function.insts());
     let has_dynamic_shared = insts.any(|inst| inst.op == Op::Special(Special::DynamicSharedBase));
-    let options = Options { features: emit::FEATURES, ..shape.into() };
+    let options = Options { features: target.features(), ..shape.into() };
     let kernel = anywarp_passes::run(program.clone(), options)?;
     Ok(legalise::run(kernel, has_dynamic_shared, target))
 }

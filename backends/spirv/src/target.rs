@@ -2,7 +2,15 @@
 
 use std::fmt;
 
-use anywarp_ir::{Access, Compound, Element, HalfFormat, Matrix, Op, Program, Scope, Space};
+use anywarp_ir::HalfOp::{Add, Fma, Mul, Sub};
+use anywarp_ir::{
+    Access, Compound, Element, Features, HalfFormat, Matrix, Op, Program, Scope, Space,
+};
+
+/// What every target does its own way. OpenCL allows `exp2` three places of error, and PTX two, so
+/// that is not among them.
+pub(crate) const APPROXIMATIONS: Features =
+    Features::RECIPROCAL_ROOT.union(Features::FAST_ROOT).union(Features::FAST_QUOTIENT);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -20,6 +28,15 @@ pub enum Version {
 impl Target {
     /// What every GPU and every driver that we take can run.
     pub const PORTABLE: Target = Target { version: Version::V1_2, paths: FastPaths::empty() };
+
+    /// What the passes leave whole. Legalising spells out those forms that have no instruction.
+    pub(crate) fn features(self) -> Features {
+        let mut features = APPROXIMATIONS;
+        features.set(Features::DOT_BYTES, self.paths.contains(FastPaths::DOT_PRODUCTS));
+        features.set(Features::F16, self.paths.contains(FastPaths::HALVES));
+        features.set(Features::MATRICES, self.paths.intersects(FastPaths::MATRICES));
+        features
+    }
 }
 
 /// GPUs that are alike to the compiler and the run time.
@@ -80,10 +97,20 @@ impl Family {
 
     /// The matrix units of Arc A and Arrow Lake serve only sub-groups of 8.
     pub fn fast_paths(self) -> FastPaths {
+        let recent = FastPaths::all() - FastPaths::SYSTEM_FENCE;
         match self {
             Family::Tgllp => FastPaths::DOT_PRODUCTS | FastPaths::HALVES,
-            Family::Dg2 | Family::Mtl => FastPaths::all() - FastPaths::MATRICES,
-            Family::Pvc | Family::Bmg | Family::Lnl | Family::Ptl => FastPaths::all(),
+            Family::Dg2 | Family::Mtl => recent - FastPaths::MATRICES,
+            Family::Pvc => FastPaths::all() - FastPaths::EVICTING_FENCE,
+            Family::Bmg | Family::Lnl | Family::Ptl => recent,
+        }
+    }
+
+    /// What a thread of the hardware has, unless it is built with large registers.
+    pub fn register_bytes(self) -> u32 {
+        match self {
+            Family::Tgllp | Family::Dg2 | Family::Mtl => 4 << 10,
+            Family::Pvc | Family::Bmg | Family::Lnl | Family::Ptl => 8 << 10,
         }
     }
 
@@ -109,20 +136,23 @@ bitflags::bitflags! {
         /// Volatile and atomic loads and stores of global memory are plain ones that pass the
         /// caches by. Otherwise they are atomic updates.
         const UNCACHED_ACCESS = 1;
-        /// A fence for the system reaches past the GPU.
+        /// A fence for the system has that scope in the hardware too.
         const SYSTEM_FENCE = 1 << 1;
-        const DOT_PRODUCTS = 1 << 2;
-        const HALVES = 1 << 3;
-        const F16_MATRICES = 1 << 4;
-        const BF16_MATRICES = 1 << 5;
-        const TF32_MATRICES = 1 << 6;
-        const INT8_MATRICES = 1 << 7;
-        const INT4_MATRICES = 1 << 8;
+        /// Or else it writes the GPU's caches back.
+        const EVICTING_FENCE = 1 << 2;
+        const DOT_PRODUCTS = 1 << 3;
+        const HALVES = 1 << 4;
+        const F16_MATRICES = 1 << 5;
+        const BF16_MATRICES = 1 << 6;
+        const TF32_MATRICES = 1 << 7;
+        const INT8_MATRICES = 1 << 8;
+        const INT4_MATRICES = 1 << 9;
     }
 }
 
 impl FastPaths {
-    pub const MATRICES: FastPaths = FastPaths::from_bits_retain(0b11111 << 4);
+    pub const MATRICES: FastPaths = FastPaths::from_bits_retain(0b11111 << 5);
+    const FENCES: FastPaths = FastPaths::SYSTEM_FENCE.union(FastPaths::EVICTING_FENCE);
 
     /// Those that could make a difference to the program.
     pub fn wanted_by(program: &Program) -> FastPaths {
@@ -133,7 +163,7 @@ impl FastPaths {
     pub(crate) fn for_operation(op: Op) -> FastPaths {
         let may_be_global = |it: Access| matches!(it.space, Space::Global | Space::Generic);
         let fence = |it: Access| match it.scope == Scope::System && it.orders_others() {
-            true => FastPaths::SYSTEM_FENCE,
+            true => FastPaths::FENCES,
             false => FastPaths::empty(),
         };
         match op {
@@ -141,9 +171,12 @@ impl FastPaths {
                 FastPaths::UNCACHED_ACCESS | fence(access)
             }
             Op::Atomic(_, access) => fence(access),
-            Op::Fence(Scope::System) => FastPaths::SYSTEM_FENCE,
+            Op::Fence(Scope::System) => FastPaths::FENCES,
             Op::Compound(Compound::DotBytes(..)) => FastPaths::DOT_PRODUCTS,
-            Op::Compound(Compound::Half(_, HalfFormat::F16)) => FastPaths::HALVES,
+            // The other operations on halves only compare or convert, and lose nothing spelled out.
+            Op::Compound(Compound::Half(Add(_) | Sub(_) | Mul(_) | Fma, HalfFormat::F16)) => {
+                FastPaths::HALVES
+            }
             Op::Matrix(Matrix::Product(product)) if product.sparsity.is_none() => match product.a {
                 Element::F16 => FastPaths::F16_MATRICES,
                 Element::BF16 => FastPaths::BF16_MATRICES,

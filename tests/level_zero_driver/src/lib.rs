@@ -5,6 +5,7 @@
 
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
+mod compiler;
 mod device;
 mod event;
 mod handles;
@@ -16,8 +17,8 @@ mod opencl;
 mod paging;
 mod settings;
 mod sharing;
+mod stand_in;
 mod validator;
-mod widening;
 
 use std::ffi::{c_char, c_void};
 

@@ -76,7 +76,10 @@ unsafe fn append(
     }
     state.held_back.push(Box::new(move || {
         waits.iter().for_each(|wait| wait.pass());
-        work();
+        // Its client may have freed what the command uses.
+        if !settings::is_lost() {
+            work();
+        }
         signals.iter().for_each(|signal| signal.set());
     }));
     if is_ordered {

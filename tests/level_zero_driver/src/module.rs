@@ -10,16 +10,11 @@ use std::{env, fs, slice};
 
 use level_zero_sys::*;
 use parking_lot::Mutex;
-use rspirv::dr::Operand;
-use rspirv::spirv::Capability;
+use rspirv::dr;
 
-use crate::device::{self, Context, MAX_ARGUMENT_BYTES};
-use crate::settings::{self, Doubles, Model};
-use crate::{Answer, enumerate, handles, opencl, validator, widening};
-
-/// The CPU divides exactly and reaches all memory without these. A GPU does not.
-const NEEDED_OPTIONS: [&str; 2] =
-    ["-ze-fp32-correctly-rounded-divide-sqrt", "-ze-opt-greater-than-4GB-buffer-required"];
+use crate::device::{self, Context};
+use crate::settings::{self, Model};
+use crate::{Answer, compiler, enumerate, handles, opencl, stand_in, validator};
 
 pub struct Module {
     _context: Arc<Context>,
@@ -62,7 +57,10 @@ pub unsafe fn zeModuleCreate(
 
     let options = String::from_utf8_lossy(options);
     let has_large_registers = options.contains("-ze-opt-large-register-file");
-    let program = check(model, &options, spirv).and_then(|()| build(spirv));
+    let program = dr::load_bytes(spirv).map_err(|error| error.to_string()).and_then(|module| {
+        compiler::check(model, &options, &module)?;
+        build(spirv, module)
+    });
     let message = program.as_ref().err().cloned().unwrap_or_default();
     // SAFETY: by the caller.
     unsafe {
@@ -77,29 +75,8 @@ pub unsafe fn zeModuleCreate(
     Ok(())
 }
 
-fn check(model: &Model, options: &str, spirv: &[u8]) -> Result<(), String> {
-    if let Some(missing) = NEEDED_OPTIONS.iter().find(|option| !options.contains(*option)) {
-        return Err(format!("a GPU would give other results without {missing}"));
-    }
-    let module = rspirv::dr::load_bytes(spirv).map_err(|error| error.to_string())?;
-    let has =
-        |it| module.capabilities.iter().any(|inst| inst.operands == [Operand::Capability(it)]);
-    let has_doubles = match model.doubles {
-        Doubles::Native => true,
-        Doubles::Emulated => options.contains("-ze-fp64-gen-emu"),
-        Doubles::Missing => false,
-    };
-    if has(Capability::Float64) && !has_doubles {
-        return Err("this model has no double precision".into());
-    }
-    if module.functions.iter().any(|it| it.parameters.len() as u32 * 8 > MAX_ARGUMENT_BYTES) {
-        return Err("the arguments take too many bytes".into());
-    }
-    Ok(())
-}
-
 /// A native binary is loaded right after it was compiled, and need not be built twice.
-fn build(spirv: &[u8]) -> Result<Arc<opencl::Program>, String> {
+fn build(spirv: &[u8], module: dr::Module) -> Result<Arc<opencl::Program>, String> {
     static BUILT: Mutex<BTreeMap<String, Weak<opencl::Program>>> = Mutex::new(BTreeMap::new());
     static LAST: Mutex<Option<Arc<opencl::Program>>> = Mutex::new(None);
     let hash = blake3::hash(spirv).to_hex()[..16].to_owned();
@@ -111,7 +88,7 @@ fn build(spirv: &[u8]) -> Result<Arc<opencl::Program>, String> {
         fs::write(path, spirv).map_err(|error| error.to_string())?;
     }
     validator::validate(spirv).map_err(|error| format!("spirv-val: {error}"))?;
-    let program = Arc::new(opencl::Program::build(&widening::hide_indices(spirv)?)?);
+    let program = Arc::new(opencl::Program::build(&stand_in::rewrite(module)?)?);
     BUILT.lock().insert(hash, Arc::downgrade(&program));
     *LAST.lock() = Some(program.clone());
     Ok(program)

@@ -4,36 +4,64 @@
 //! runs it with that one path on, and must leave what the reference interpreter leaves.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use anywarp_device::{Command, Error, Launch, MemoryKind, Queue, Result, poll};
+use anywarp_device::{Error, Launch, MemoryKind, Result};
 use anywarp_interpreter::Buffer;
 use anywarp_spirv::FastPaths;
 use ptx_frontend::ir::{BlockShape, Program};
 
-use crate::compile;
 use crate::gpu::Gpu;
 use crate::kernel::Kernel;
 use crate::memory::Allocation;
-use crate::queue::LevelZeroQueue;
-use crate::status::Status;
+use crate::{compile, trials};
 
 const BLOCKS: u32 = 8;
 const THREADS: u32 = 32;
 const BUFFER_BYTES: usize = 32 << 10;
-/// The GPU may be busy with a kernel that waits for the very thread that wants the verdict.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Proof {
     path: FastPaths,
     name: &'static str,
     /// It follows `edges.ptx`.
     kernel: &'static str,
-    /// What to put for words in the kernel's text.
-    words: &'static [(&'static str, &'static str)],
+    words: Words,
 }
 
-const PROOFS: [Proof; 0] = [];
+/// What to put for words in a kernel's text.
+type Words = &'static [(&'static str, &'static str)];
+
+const FLOATS: &str = include_str!("float_matrices.ptx");
+const INTEGERS: &str = include_str!("integer_matrices.ptx");
+const FENCE: &str = include_str!("system_fence.ptx");
+
+/// A `FORMAT` gives the bits of the sign, of one, of the fraction's top and end, and of infinity.
+#[rustfmt::skip]
+const PROOFS: [Proof; 10] = [
+    Proof::new(FastPaths::UNCACHED_ACCESS, "uncached loads and stores", include_str!("uncached_access.ptx"), &[]),
+    Proof::new(FastPaths::SYSTEM_FENCE, "fence for the system", FENCE, &[]),
+    Proof::new(FastPaths::EVICTING_FENCE, "fence that writes caches back", FENCE, &[]),
+    Proof::new(FastPaths::DOT_PRODUCTS, "dot products", include_str!("dot_products.ptx"), &[]),
+    Proof::new(FastPaths::HALVES, "arithmetic on halves", include_str!("halves.ptx"), &[]),
+    Proof::new(FastPaths::F16_MATRICES, "matrix units for f16", FLOATS, &[
+        ("SHAPE", "m16n8k16"), ("TYPE", "f16"),
+        ("FORMAT", "0x80008000, 0x3c003c00, 0x3000300, 0x70007, 0x7c007c00"),
+    ]),
+    Proof::new(FastPaths::BF16_MATRICES, "matrix units for bf16", FLOATS, &[
+        ("SHAPE", "m16n8k16"), ("TYPE", "bf16"),
+        ("FORMAT", "0x80008000, 0x3f803f80, 0x600060, 0x70007, 0x7f807f80"),
+    ]),
+    // The low 13 bits are set too, and must not count.
+    Proof::new(FastPaths::TF32_MATRICES, "matrix units for tf32", FLOATS, &[
+        ("SHAPE", "m16n8k8"), ("TYPE", "tf32"),
+        ("FORMAT", "0x80000000, 0x3f800000, 0x601fff, 0xffff, 0x7f800000"),
+    ]),
+    Proof::new(FastPaths::INT8_MATRICES, "matrix units for 8-bit integers", INTEGERS, &[
+        ("SHAPE", "m16n8k32"), ("BITS", "8"),
+    ]),
+    Proof::new(FastPaths::INT4_MATRICES, "matrix units for 4-bit integers", INTEGERS, &[
+        ("SHAPE", "m16n8k64"), ("BITS", "4"),
+    ]),
+];
 
 /// Those of the wanted paths that the GPU has, and has proved.
 pub fn proven(gpu: &Arc<Gpu>, wanted: FastPaths) -> FastPaths {
@@ -52,6 +80,10 @@ fn proofs(gpu: &Gpu) -> impl Iterator<Item = &'static Proof> + use<> {
 }
 
 impl Proof {
+    const fn new(path: FastPaths, name: &'static str, kernel: &'static str, words: Words) -> Proof {
+        Proof { path, name, kernel, words }
+    }
+
     fn holds(&self, gpu: &Arc<Gpu>) -> bool {
         gpu.verdicts.holds(self.name, || {
             let program = self.program().map_err(|error| Error::Bug(error.to_string()))?;
@@ -99,9 +131,11 @@ fn interpret(program: &Program) -> Result<Vec<u8>> {
 fn run(gpu: &Arc<Gpu>, binary: &[u8]) -> Result<Vec<u8>> {
     // SAFETY: it was just compiled for this GPU.
     let kernel = Arc::new(unsafe { Kernel::load(gpu, binary) }?);
-    let on_device = Allocation::new(gpu, BUFFER_BYTES, MemoryKind::Device)?;
-    let on_host = Allocation::zeroed(gpu, BUFFER_BYTES, MemoryKind::Host)?;
-    let (device, host, bytes) = (on_device.address, on_host.address, BUFFER_BYTES as u64);
+    let buffers = [
+        Allocation::new(gpu, BUFFER_BYTES, MemoryKind::Device)?,
+        Allocation::zeroed(gpu, BUFFER_BYTES, MemoryKind::Host)?,
+    ];
+    let ([device, host], bytes) = (buffers.each_ref().map(|it| it.address), BUFFER_BYTES as u64);
     let launch = Launch {
         kernel,
         grid: [BLOCKS, 1, 1],
@@ -111,23 +145,12 @@ fn run(gpu: &Arc<Gpu>, binary: &[u8]) -> Result<Vec<u8>> {
         segments: [0; 4],
         cooperative: false,
     };
-    let commands = [
-        Command::Fill { to: device, pattern: 0, width: 4, count: bytes / 4 },
-        Command::Launch(launch),
-        Command::Copy { to: host, from: device, bytes },
-    ];
-    let (queue, start) = (LevelZeroQueue::new(Arc::new(Status::new(gpu.clone())))?, Instant::now());
-    // SAFETY: the buffers are freed only once the queue has run dry.
-    let submitted = commands.into_iter().try_for_each(|command| unsafe { queue.submit(command) });
-    let ended = poll(|| match queue.is_idle()? {
-        false if start.elapsed() > PATIENCE => Err(Error::Limit("the GPU is busy".into())),
-        is_idle => Ok(is_idle),
-    });
-    if let Err(error) = ended {
-        std::mem::forget((queue, on_device, on_host));
-        return Err(error);
-    }
-    submitted?;
+    // SAFETY: the buffers are kept until the list has run.
+    let _buffers = trials::run(gpu, buffers, |list, _| unsafe {
+        list.fill(device, &[0], bytes)?;
+        list.launch(&launch)?;
+        list.copy(host, device, bytes)
+    })?;
     // SAFETY: the host reaches this memory, and the copy into it has ended.
     Ok(unsafe { std::slice::from_raw_parts(host as *const u8, BUFFER_BYTES) }.to_vec())
 }

@@ -3,17 +3,13 @@
 //! Each starts from an estimate whose error OpenCL bounds, and refines it into PTX's bound. So no
 //! result rests on how exact some GPU happens to be.
 
-use anywarp_ir::{Compound, Features, Type, Value};
+use anywarp_ir::{Compound, Type, Value};
 use rspirv::spirv::{Op, OpenclStd100Op as Cl, Word};
 
 use super::writer::{BOOL, Ty};
 use super::{Emitter, Held};
 
 const F32: Ty = Ty::Float(Type::B32);
-
-/// OpenCL allows `exp2` three places of error, and PTX two, so that is not among them.
-pub const FEATURES: Features =
-    Features::RECIPROCAL_ROOT.union(Features::FAST_ROOT).union(Features::FAST_QUOTIENT);
 
 impl Emitter<'_> {
     pub(super) fn approximate(&mut self, op: Compound, args: &[Value]) -> Held {

@@ -1,4 +1,4 @@
-//! Loads, stores, atomics and fences.
+//! Loads, stores and atomic updates.
 //!
 //! A global address is cast to a pointer at each access. Shared and local memory are one array
 //! each, and their addresses index it: no pointer ever becomes an integer or changes its space.
@@ -18,7 +18,6 @@ const CHUNK_BYTES: u32 = 16;
 pub struct Areas {
     shared: Option<Word>,
     local: Option<Word>,
-    pub shared_variable: Option<Word>,
 }
 
 pub fn shared_argument(w: &mut Writer) -> Ty {
@@ -28,54 +27,35 @@ pub fn shared_argument(w: &mut Writer) -> Ty {
 impl Areas {
     /// Writes the first instructions of the entry block.
     pub fn declare(w: &mut Writer, kernel: &Kernel, shared_argument: Option<Word>) -> Areas {
-        let uses = |space| {
-            kernel.function.insts().any(|inst| match inst.op {
-                ir::Op::Load(access) | ir::Op::Store(access) | ir::Op::Atomic(_, access) => {
-                    access.space == space
-                }
-                _ => false,
-            })
-        };
-        let local_variable = uses(Space::Local).then(|| {
-            let ty = array(w, StorageClass::Function, kernel.local_bytes);
+        let mut accesses = kernel.function.insts().filter_map(|inst| inst.op.access());
+        let local_variable = accesses.any(|access| access.space == Space::Local).then(|| {
+            // SPIR-V has no empty array.
+            let length = w.word(kernel.local_bytes.div_ceil(CHUNK_BYTES).max(1));
+            let element = w.ty(CHUNK);
+            let ty = Ty::Pointer(StorageClass::Function, w.builder.type_array(element, length));
             w.value_with(Op::Variable, ty, vec![StorageClass::Function.into()])
-        });
-        let shared_variable = (uses(Space::Shared) && shared_argument.is_none()).then(|| {
-            let ty = array(w, StorageClass::Workgroup, kernel.shared_bytes);
-            let ty = w.ty(ty);
-            w.builder.variable(ty, None, StorageClass::Workgroup, None)
         });
         let mut bytes_of = |class, start| {
             let ty = w.pointer(class, Ty::Int(Type::B8));
             w.value(Op::Bitcast, ty, &[start])
         };
         Areas {
-            shared: shared_argument
-                .or(shared_variable)
-                .map(|it| bytes_of(StorageClass::Workgroup, it)),
+            shared: shared_argument.map(|it| bytes_of(StorageClass::Workgroup, it)),
             local: local_variable.map(|it| bytes_of(StorageClass::Function, it)),
-            shared_variable,
         }
     }
-}
-
-/// A pointer to an array. SPIR-V has no empty one.
-fn array(w: &mut Writer, class: StorageClass, bytes: u32) -> Ty {
-    let (element, length) = (w.ty(CHUNK), w.word(bytes.div_ceil(CHUNK_BYTES).max(1)));
-    Ty::Pointer(class, w.builder.type_array(element, length))
 }
 
 impl Emitter<'_> {
     pub(super) fn load(&mut self, access: Access, address: Value, results: &[Value]) {
         let (element, count) = (self.ty(results[0]), results.len() as u32);
-        let ty = elements(element, count);
-        let pointer = self.pointer(access.space, address, ty);
         let loaded = if is_atomic(access) {
-            let [scope, order] = self.ordering(access, MemorySemantics::ACQUIRE, element);
-            self.w.value(Op::AtomicLoad, ty, &[pointer, scope, order])
+            self.coherent_load(access, address, element)
         } else {
-            let operands = [Operand::IdRef(pointer)].into_iter().chain(aligned(element, count));
-            self.w.value_with(Op::Load, ty, operands.collect())
+            let pointer = self.pointer(access.space, address, elements(element, count));
+            let mut flags = MemoryAccess::NONE;
+            flags.set(MemoryAccess::VOLATILE, self.racy.contains(results[0]));
+            self.plain_load(pointer, element, count, flags)
         };
         for (index, &result) in (0..).zip(results) {
             let id =
@@ -85,20 +65,40 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, access: Access, address: Value, values: &[Value]) {
+        if is_atomic(access) {
+            return self.coherent_store(access, address, values[0]);
+        }
         let (element, count) = (self.ty(values[0]), values.len() as u32);
         let ty = elements(element, count);
         let ints: Vec<Word> = values.iter().map(|&value| self.int(value)).collect();
         let stored =
             if count == 1 { ints[0] } else { self.w.value(Op::CompositeConstruct, ty, &ints) };
         let pointer = self.pointer(access.space, address, ty);
-        if is_atomic(access) {
-            let [scope, order] = self.ordering(access, MemorySemantics::RELEASE, element);
-            self.w.effect(Op::AtomicStore, &[pointer, scope, order, stored]);
-        } else {
-            let operands = [pointer, stored].map(Operand::IdRef).into_iter();
-            let operands = operands.chain(aligned(element, count)).collect();
-            self.w.code.push(Instruction::new(Op::Store, None, None, operands));
-        }
+        self.plain_store(pointer, stored, element, count, MemoryAccess::NONE);
+    }
+
+    pub(super) fn plain_load(
+        &mut self,
+        from: Word,
+        element: Type,
+        count: u32,
+        flags: MemoryAccess,
+    ) -> Word {
+        let operands = [Operand::IdRef(from)].into_iter().chain(aligned(element, count, flags));
+        self.w.value_with(Op::Load, elements(element, count), operands.collect())
+    }
+
+    pub(super) fn plain_store(
+        &mut self,
+        to: Word,
+        value: Word,
+        element: Type,
+        count: u32,
+        flags: MemoryAccess,
+    ) {
+        let operands = [to, value].map(Operand::IdRef).into_iter();
+        let operands = operands.chain(aligned(element, count, flags)).collect();
+        self.w.code.push(Instruction::new(Op::Store, None, None, operands));
     }
 
     pub(super) fn atomic(
@@ -112,6 +112,7 @@ impl Emitter<'_> {
         let ty = if op == AtomicOp::FAdd { Ty::Float(width) } else { Ty::Int(width) };
         let pointer = self.pointer(access.space, address, ty);
         let [scope, order] = self.ordering(access, MemorySemantics::ACQUIRE_RELEASE, width);
+        self.before_release(access);
         let op = match op {
             AtomicOp::Add => Op::AtomicIAdd,
             AtomicOp::And => Op::AtomicAnd,
@@ -145,11 +146,6 @@ impl Emitter<'_> {
         Held::Int(self.w.value(op, ty, &args))
     }
 
-    pub(super) fn fence(&mut self, scope: ir::Scope) {
-        let args = [self.scope(scope), self.semantics(MemorySemantics::SEQUENTIALLY_CONSISTENT)];
-        self.w.effect(Op::MemoryBarrier, &args);
-    }
-
     /// Names both kinds of memory: Intel's compiler fences only those that are named.
     pub(super) fn semantics(&mut self, order: MemorySemantics) -> Word {
         let both = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
@@ -165,7 +161,12 @@ impl Emitter<'_> {
     }
 
     /// The scope and semantics of an atomic instruction that allows no more than `strongest`.
-    fn ordering(&mut self, access: Access, strongest: MemorySemantics, width: Type) -> [Word; 2] {
+    pub(super) fn ordering(
+        &mut self,
+        access: Access,
+        strongest: MemorySemantics,
+        width: Type,
+    ) -> [Word; 2] {
         if width == Type::B64 {
             self.w.require(Capability::Int64Atomics);
         }
@@ -180,7 +181,7 @@ impl Emitter<'_> {
         [self.scope(scope), self.semantics(order)]
     }
 
-    fn pointer(&mut self, space: Space, address: Value, pointee: Ty) -> Word {
+    pub(super) fn pointer(&mut self, space: Space, address: Value, pointee: Ty) -> Word {
         let address = self.int(address);
         let (class, area) = match space {
             Space::Global => {
@@ -208,7 +209,7 @@ fn elements(element: Type, count: u32) -> Ty {
     if count == 1 { Ty::Int(element) } else { Ty::Vector(element, count) }
 }
 
-fn aligned(element: Type, count: u32) -> [Operand; 2] {
+fn aligned(element: Type, count: u32, flags: MemoryAccess) -> [Operand; 2] {
     let bytes = (element.bytes() * count).min(CHUNK_BYTES);
-    [MemoryAccess::ALIGNED.into(), Operand::LiteralBit32(bytes)]
+    [(flags | MemoryAccess::ALIGNED).into(), Operand::LiteralBit32(bytes)]
 }

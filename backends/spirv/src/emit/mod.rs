@@ -2,25 +2,29 @@
 
 mod approximate;
 mod arithmetic;
+mod coherent;
+mod fences;
 mod memory;
+mod packed;
+mod pressure;
+mod races;
+mod stretches;
 mod threads;
 mod writer;
 
 use anywarp_analysis::{Cfg, Dominators, Loops};
 use anywarp_ir::edit::Definitions;
 use anywarp_ir::{self as ir, Block, Edge, Function, Inst, Terminator, Type, Value, WARP_SIZE};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction};
 use rspirv::spirv::{
-    AddressingModel, Capability, ExecutionMode, ExecutionModel, FunctionControl, LoopControl,
-    MemoryModel, Op, Word,
+    AddressingModel, Capability, ExecutionMode, ExecutionModel, LoopControl, MemoryModel, Op, Word,
 };
 use rustc_hash::FxHashMap;
 
 use crate::legalise::Legal;
 use crate::{Module, Target};
-pub use approximate::FEATURES;
 use writer::{Ty, Writer, ids};
 
 /// The compiler that wrote the PTX has unrolled loops already, and Intel's would do it again.
@@ -40,8 +44,11 @@ enum Held {
 
 struct Emitter<'k> {
     w: Writer,
+    target: Target,
     function: &'k Function,
     definitions: Definitions<'k>,
+    racy: EntitySet<Value>,
+    has_wide_shared_updates: bool,
     values: SecondaryMap<Value, Option<Held>>,
     labels: SecondaryMap<Block, Word>,
     /// For each block parameter, the pairs of a value and the label that it comes from.
@@ -51,16 +58,16 @@ struct Emitter<'k> {
     built_ins: Vec<(rspirv::spirv::BuiltIn, Word)>,
 }
 
-pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, _: Target) -> Module {
+pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, target: Target) -> Module {
     let function = &kernel.function;
-    let mut w = Writer::new();
+    let mut w = Writer::new(target.version);
     [Capability::Addresses, Capability::Kernel].into_iter().for_each(|it| w.require(it));
     w.builder.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
 
     let parameters: Vec<Instruction> = (interface.arguments.iter())
         .map(|argument| {
             let ty = argument.ty().map_or_else(|| memory::shared_argument(&mut w), Ty::Int);
-            Instruction::new(Op::FunctionParameter, Some(w.ty(ty)), Some(w.builder.id()), vec![])
+            w.parameter(ty)
         })
         .collect();
     let mut parameter_ids = parameters.iter().filter_map(|parameter| parameter.result_id);
@@ -71,37 +78,48 @@ pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, _: Target) 
     let areas = memory::Areas::declare(&mut w, &kernel, parameter_ids.next());
     let (labels, incoming, blocks, built_ins) = Default::default();
     let definitions = Definitions::new(function);
-    let mut emitter =
-        Emitter { w, function, definitions, values, labels, incoming, blocks, areas, built_ins };
+    let mut emitter = Emitter {
+        w,
+        target,
+        function,
+        definitions,
+        racy: races::racy_values(function),
+        has_wide_shared_updates: coherent::has_wide_shared_updates(function),
+        values,
+        labels,
+        incoming,
+        blocks,
+        areas,
+        built_ins,
+    };
     emitter.body();
 
-    let Emitter { mut w, blocks, areas, built_ins, .. } = emitter;
-    let (void, id) = (w.builder.type_void(), w.builder.id());
-    let signature =
-        w.builder.type_function(void, parameters.iter().filter_map(|it| it.result_type));
-    let operands = vec![FunctionControl::NONE.into(), dr::Operand::IdRef(signature)];
-    w.builder.module_mut().functions.push(dr::Function {
-        def: Some(Instruction::new(Op::Function, Some(void), Some(id), operands)),
-        parameters,
-        blocks,
-        end: Some(Instruction::new(Op::FunctionEnd, None, None, vec![])),
-    });
+    let Emitter { mut w, blocks, built_ins, .. } = emitter;
+    let void = w.builder.type_void();
+    let id = w.function(void, parameters, blocks);
 
     let uses_f64 = w.has(Capability::Float64);
-    let globals: Vec<Word> = built_ins.iter().map(|it| it.1).chain(areas.shared_variable).collect();
+    let globals: Vec<Word> = built_ins.iter().map(|it| it.1).collect();
     w.builder.entry_point(ExecutionModel::Kernel, id, interface.entry_point(), globals);
     w.builder.execution_mode(id, ExecutionMode::ContractionOff, []);
     if let Some(threads) = kernel.shape.threads() {
         w.builder.execution_mode(id, ExecutionMode::LocalSize, [threads, 1, 1]);
     }
     // Narrower sub-groups spill less, but fewer threads then fit in a work-group.
-    if needs_whole_warps || kernel.shape.threads().is_none() {
+    let has_fixed_width = needs_whole_warps || kernel.shape.threads().is_none();
+    if has_fixed_width {
         w.require(Capability::SubgroupDispatch);
         w.builder.execution_mode(id, ExecutionMode::SubgroupSize, [WARP_SIZE]);
     }
 
     let spirv = w.builder.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
-    Module { spirv, interface, uses_f64 }
+    Module {
+        spirv,
+        interface,
+        uses_f64,
+        has_fixed_width,
+        live_bytes: pressure::live_bytes(function),
+    }
 }
 
 /// For each loop's header, the instructions in the loop.
@@ -119,6 +137,7 @@ impl Emitter<'_> {
     fn body(&mut self) {
         let function = self.function;
         let cfg = Cfg::new(function);
+        let memories = fences::memories(function, &cfg);
         let (loop_lengths, order) = (loop_lengths(function, &cfg), cfg.order);
         let loops = loop_lengths.values().filter(|&&length| length > 0).count();
         let longest_unrolled = if loops > MAX_LOOPS_TO_UNROLL { 0 } else { MAX_LENGTH_TO_UNROLL };
@@ -134,7 +153,13 @@ impl Emitter<'_> {
                 let (ty, id) = (self.w.ty(Ty::Int(self.ty(param))), self.int(param));
                 self.w.code.push(Instruction::new(Op::Phi, Some(ty), Some(id), vec![]));
             }
-            data.insts.iter().for_each(|inst| self.instruction(inst));
+            for (index, inst) in data.insts.iter().enumerate() {
+                match inst.op {
+                    ir::Op::BlockBarrier => self.block_barrier(memories[&(block, index)]),
+                    ir::Op::WarpBarrier => self.warp_barrier(memories[&(block, index)]),
+                    _ => self.instruction(inst),
+                }
+            }
             self.terminator(self.labels[block], &data.terminator);
             if loop_lengths[block] > longest_unrolled {
                 self.forbid_unrolling();
@@ -155,6 +180,11 @@ impl Emitter<'_> {
             Unary(op) => self.unary(op, args[0]),
             Binary(op) => self.binary(op, args[0], args[1]),
             Fma => self.fma(args),
+            Compound(ir::Compound::Half(op, _)) => self.half(op, args),
+            Compound(ir::Compound::DotBytes(a, b)) => self.dot_bytes([a, b], args),
+            Matrix(ir::Matrix::Systolic(a, b)) => {
+                return self.systolic([a, b], args, &inst.results);
+            }
             Compound(op) => self.approximate(op, args),
             Compare(op) => self.compare(op, args[0], args[1]),
             Select => self.select(args[0], args[1], args[2]),
@@ -165,8 +195,6 @@ impl Emitter<'_> {
             Store(access) => return self.store(access, args[0], &args[1..]),
             Atomic(op, access) => self.atomic(op, access, args[0], &args[1..]),
             Fence(scope) => return self.fence(scope),
-            BlockBarrier => return self.block_barrier(),
-            WarpBarrier => return self.warp_barrier(),
             Shuffle => self.shuffle(args[1], args[2]),
             Ballot => self.ballot(args[0], args[1]),
             ActiveMask => self.active_mask(),

@@ -10,6 +10,7 @@ use rspirv::spirv::{
 
 use super::writer::{BOOL, Ty, U32};
 use super::{Emitter, Held};
+use crate::Version;
 use crate::legalise::is_lane;
 
 impl Emitter<'_> {
@@ -50,16 +51,21 @@ impl Emitter<'_> {
         Held::Int(self.w.value(Op::ReadClockKHR, Ty::Int(Type::B64), &[scope]))
     }
 
-    pub(super) fn block_barrier(&mut self) {
+    pub(super) fn block_barrier(&mut self, memory: MemorySemantics) {
         let block = self.scope(ir::Scope::Block);
-        let order = self.semantics(MemorySemantics::ACQUIRE_RELEASE);
+        // OpenCL has no barrier that orders nothing.
+        let memory = if memory.is_empty() { MemorySemantics::WORKGROUP_MEMORY } else { memory };
+        let order = self.w.word((MemorySemantics::ACQUIRE_RELEASE | memory).bits());
         self.w.effect(Op::ControlBarrier, &[block, block, order]);
     }
 
     /// SPIR-V's own barrier is for whole sub-groups only, and lanes in lockstep need none.
-    pub(super) fn warp_barrier(&mut self) {
-        let args = [self.scope(ir::Scope::Block), self.semantics(MemorySemantics::ACQUIRE_RELEASE)];
-        self.w.effect(Op::MemoryBarrier, &args);
+    pub(super) fn warp_barrier(&mut self, memory: MemorySemantics) {
+        if !memory.is_empty() {
+            let order = self.w.word((MemorySemantics::ACQUIRE_RELEASE | memory).bits());
+            let block = self.scope(ir::Scope::Block);
+            self.w.effect(Op::MemoryBarrier, &[block, order]);
+        }
     }
 
     pub(super) fn shuffle(&mut self, value: Value, lane: Value) -> Held {
@@ -72,6 +78,11 @@ impl Emitter<'_> {
         }
         if let Some(theirs) = self.shuffle_by_constant(value, lane) {
             return Held::Int(theirs);
+        }
+        if self.target.version == Version::V1_2 {
+            self.w.require(Capability::SubgroupShuffleINTEL);
+            let args = [self.int(value), self.int(lane)];
+            return Held::Int(self.w.value(Op::SubgroupShuffleINTEL, U32, &args));
         }
         self.w.require(Capability::GroupNonUniformShuffle);
         let args = [self.w.word(Scope::Subgroup as u32), self.int(value), self.int(lane)];
@@ -108,9 +119,17 @@ impl Emitter<'_> {
     }
 
     fn lanes_with(&mut self, flag: Word) -> Word {
-        self.w.require(Capability::GroupNonUniformBallot);
-        let args = [self.w.word(Scope::Subgroup as u32), flag];
-        let lanes = self.w.value(Op::GroupNonUniformBallot, Ty::Vector(Type::B32, 4), &args);
+        let ty = Ty::Vector(Type::B32, 4);
+        let lanes = if self.target.version == Version::V1_2 {
+            // OpenCL C's `sub_group_ballot(int)`.
+            let [one, zero] = [1, 0].map(|number| self.w.word(number));
+            let vote = self.w.select(U32, flag, one, zero);
+            self.w.call_imported("_Z16sub_group_balloti", Some(ty), &[(U32, vote)])
+        } else {
+            self.w.require(Capability::GroupNonUniformBallot);
+            let args = [self.w.word(Scope::Subgroup as u32), flag];
+            self.w.value(Op::GroupNonUniformBallot, ty, &args)
+        };
         self.w.extract(U32, lanes, 0)
     }
 }

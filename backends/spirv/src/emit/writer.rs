@@ -1,9 +1,13 @@
 //! SPIR-V's bookkeeping: each type, constant and capability once, as it is first needed.
 
 use anywarp_ir::Type;
-use rspirv::dr::{Builder, Instruction, Operand};
-use rspirv::spirv::{Capability, Op, OpenclStd100Op, StorageClass, Word};
+use rspirv::dr::{Block, Builder, Function, Instruction, Operand};
+use rspirv::spirv::{
+    Capability, Decoration, FunctionControl, LinkageType, Op, OpenclStd100Op, StorageClass, Word,
+};
 use rustc_hash::FxHashMap;
+
+use crate::Version;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Ty {
@@ -12,6 +16,7 @@ pub enum Ty {
     Float(Type),
     /// Of integers.
     Vector(Type, u32),
+    Floats(Type, u32),
     /// To the type with this identifier.
     Pointer(StorageClass, Word),
 }
@@ -27,15 +32,16 @@ pub struct Writer {
     capabilities: Vec<Capability>,
     types: FxHashMap<Ty, Word>,
     constants: FxHashMap<(Ty, u64), Word>,
+    imports: FxHashMap<String, Word>,
 }
 
 impl Writer {
-    pub fn new() -> Writer {
+    pub fn new(version: Version) -> Writer {
         let mut builder = Builder::new();
-        builder.set_version(1, 4);
+        builder.set_version(1, if version == Version::V1_2 { 2 } else { 3 });
         let library = builder.ext_inst_import("OpenCL.std");
-        let (code, capabilities, types, constants) = Default::default();
-        Writer { builder, code, library, capabilities, types, constants }
+        let (code, capabilities, types, constants, imports) = Default::default();
+        Writer { builder, code, library, capabilities, types, constants, imports }
     }
 
     pub fn has(&self, capability: Capability) -> bool {
@@ -54,6 +60,10 @@ impl Writer {
             Capability::BitInstructions => "SPV_KHR_bit_instructions",
             Capability::SubgroupShuffleINTEL => "SPV_INTEL_subgroups",
             Capability::UnstructuredLoopControlsINTEL => "SPV_INTEL_unstructured_loop_controls",
+            Capability::DotProduct => "SPV_KHR_integer_dot_product",
+            Capability::SubgroupMatrixMultiplyAccumulateINTEL => {
+                "SPV_INTEL_subgroup_matrix_multiply_accumulate"
+            }
             Capability::ShaderClockKHR => "SPV_KHR_shader_clock",
             Capability::AtomicFloat32AddEXT | Capability::AtomicFloat64AddEXT
                 if is_first_float_add =>
@@ -83,6 +93,10 @@ impl Writer {
             Ty::Float(ty) => self.builder.type_float(ty.bits(), None),
             Ty::Vector(element, count) => {
                 let element = self.ty(Ty::Int(element));
+                self.builder.type_vector(element, count)
+            }
+            Ty::Floats(element, count) => {
+                let element = self.ty(Ty::Float(element));
                 self.builder.type_vector(element, count)
             }
             Ty::Pointer(class, pointee) => self.builder.type_pointer(None, class, pointee),
@@ -136,6 +150,53 @@ impl Writer {
         let callee =
             [Operand::IdRef(self.library), Operand::LiteralExtInstInteger(function as u32)];
         self.value_with(Op::ExtInst, ty, callee.into_iter().chain(ids(args)).collect())
+    }
+
+    /// Calls a function that the driver's compiler provides.
+    pub fn call_imported(&mut self, name: &str, result: Option<Ty>, args: &[(Ty, Word)]) -> Word {
+        let result = match result {
+            Some(ty) => self.ty(ty),
+            None => self.builder.type_void(),
+        };
+        let known = self.imports.get(name).copied();
+        let function = known.unwrap_or_else(|| self.import(name, result, args));
+        let operands = [function].into_iter().chain(args.iter().map(|arg| arg.1));
+        let (id, operands) = (self.builder.id(), operands.map(Operand::IdRef).collect());
+        self.code.push(Instruction::new(Op::FunctionCall, Some(result), Some(id), operands));
+        id
+    }
+
+    fn import(&mut self, name: &str, result: Word, args: &[(Ty, Word)]) -> Word {
+        self.require(Capability::Linkage);
+        let parameters = args.iter().map(|arg| self.parameter(arg.0)).collect();
+        let id = self.function(result, parameters, Vec::new());
+        let linkage = [name.into(), LinkageType::Import.into()];
+        self.builder.decorate(id, Decoration::LinkageAttributes, linkage);
+        self.imports.insert(name.to_owned(), id);
+        id
+    }
+
+    pub fn parameter(&mut self, ty: Ty) -> Instruction {
+        Instruction::new(Op::FunctionParameter, Some(self.ty(ty)), Some(self.builder.id()), vec![])
+    }
+
+    /// One without blocks is only declared.
+    pub fn function(
+        &mut self,
+        result: Word,
+        parameters: Vec<Instruction>,
+        blocks: Vec<Block>,
+    ) -> Word {
+        let types = parameters.iter().filter_map(|it| it.result_type);
+        let (signature, id) = (self.builder.type_function(result, types), self.builder.id());
+        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
+        self.builder.module_mut().functions.push(Function {
+            def: Some(Instruction::new(Op::Function, Some(result), Some(id), operands)),
+            parameters,
+            blocks,
+            end: Some(Instruction::new(Op::FunctionEnd, None, None, vec![])),
+        });
+        id
     }
 
     pub fn select(&mut self, ty: Ty, condition: Word, if_set: Word, if_clear: Word) -> Word {

@@ -5,18 +5,23 @@ use anywarp_ir::{Access, AtomicOp, Builder, Function, Op, Order, Space, Type, Un
 use smallvec::smallvec;
 
 use super::{Arguments, wide_atomics};
+use crate::FastPaths;
 
-pub fn expand(function: &mut Function, arguments: &mut Arguments) {
+pub fn expand(function: &mut Function, arguments: &mut Arguments, paths: FastPaths) {
+    // Atomic instructions take nothing narrower than a word.
+    let narrowest = |access: Access| match access.space {
+        Space::Global if !paths.contains(FastPaths::UNCACHED_ACCESS) => Type::B32,
+        _ => Type::B8,
+    };
     edit::rewrite(function, |b, inst| {
         let may_race =
             |it: Access| it.is_atomic() && matches!(it.space, Space::Global | Space::Shared);
         match (inst.op, &inst.args[..]) {
             (Op::Load(access), &[address]) if may_race(access) => {
-                let element = b.ty(inst.results[0]);
-                Some(load(b, arguments, access, address, element, inst.results.len() as u32))
+                Some(load(b, arguments, access, address, &inst.results, narrowest(access)))
             }
             (Op::Store(access), &[address, ref values @ ..]) if may_race(access) => {
-                store(b, arguments, access, address, values);
+                store(b, arguments, access, address, values, narrowest(access));
                 Some(Values::new())
             }
             (Op::Atomic(AtomicOp::CompareSwap128, access), &[address, ref operands @ ..]) => {
@@ -42,18 +47,19 @@ fn load(
     arguments: &mut Arguments,
     access: Access,
     address: Value,
-    element: Type,
-    count: u32,
+    like: &[Value],
+    narrowest: Type,
 ) -> Values {
+    let (element, count) = (b.ty(like[0]), like.len() as u32);
     let (unit, bytes) = (unit_of(element, count), element.bytes() * count);
     let mut units = Values::new();
     match bytes {
-        ..4 => {
+        _ if unit < narrowest => {
             let (address, shift) = word_around(b, address);
             let word = b.load(access, address, Type::B32);
             units.push(b.shr_u(word, shift));
         }
-        4..16 => units.push(b.load(access, address, unit)),
+        ..16 => units.push(b.load(access, address, unit)),
         16.. => (0..bytes).step_by(16).for_each(|offset| {
             let address = b.add(address, offset);
             units.extend(wide_atomics::load(b, arguments, access, address));
@@ -74,12 +80,13 @@ fn store(
     access: Access,
     address: Value,
     values: &[Value],
+    narrowest: Type,
 ) {
     let element = b.ty(values[0]);
     let unit = unit_of(element, values.len() as u32);
     let units: Values = (values.chunks((unit.bits() / element.bits()) as usize))
         .map(|elements| {
-            let zero = b.constant(unit.max(Type::B32), 0);
+            let zero = b.constant(unit.max(narrowest), 0);
             (0..).zip(elements).fold(zero, |packed, (index, &value)| {
                 let wide = b.resize_u(value, b.ty(zero));
                 let placed = b.shl(wide, index * element.bits());
@@ -88,7 +95,7 @@ fn store(
         })
         .collect();
     match units[..] {
-        [value] if unit < Type::B32 => {
+        [value] if unit < narrowest => {
             let ((address, shift), mask) =
                 (word_around(b, address), b.constant(Type::B32, unit.mask()));
             let (value, mask) = (b.shl(value, shift), b.shl(mask, shift));

@@ -6,7 +6,8 @@ mod arguments;
 mod atomics;
 mod barriers;
 mod lone_thread;
-mod races;
+mod matrices;
+mod narrow_shuffles;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -15,11 +16,14 @@ mod updates;
 mod wide_atomics;
 
 use anywarp_ir::edit::Definitions;
-use anywarp_ir::{BinaryOp, Function, Kernel, Op, Special, Value, WARP_SIZE};
+use anywarp_ir::{
+    BinaryOp, Function, Kernel, Matrix, Op, Space, Special, Value, WARP_SIZE, expand,
+};
 use anywarp_passes::manager::apply;
 use anywarp_passes::{simplify, ssa, structure};
 
-use crate::{Argument, Interface, Target};
+use crate::target::APPROXIMATIONS;
+use crate::{Argument, FastPaths, Interface, Target};
 use arguments::Arguments;
 
 /// The function takes its arguments as the entry block's parameters, has no trap, and reads
@@ -31,14 +35,16 @@ pub struct Legal {
     pub needs_whole_warps: bool,
 }
 
-pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, _: Target) -> Legal {
+pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, target: Target) -> Legal {
     let mut arguments = Arguments::default();
     let is_lone = kernel.shape.threads() == Some(1);
     let needs_whole_warps = !is_lone && knows_of_warps(&kernel.function);
 
     let k = &mut kernel;
+    apply("matrices", k, |k| matrices::use_units(k, target.paths));
+    apply("expand", k, |k| expand::all_but(&mut k.function, |it| has_instruction(it.op, target)));
     apply("traps", k, |k| traps::report(k, &mut arguments));
-    apply("atomics", k, |k| atomics::expand(&mut k.function, &mut arguments));
+    apply("atomics", k, |k| atomics::expand(&mut k.function, &mut arguments, target.paths));
     if is_lone {
         apply("lone_thread", k, |k| lone_thread::run(&mut k.function));
     }
@@ -47,7 +53,7 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, _: Target) -> Legal {
         apply("merge_barriers", k, |k| barriers::merge(k, has_dynamic_shared));
         apply("structure", k, |k| restore_form(&mut k.function));
     }
-    apply("races", k, |k| races::hide(&mut k.function, &mut arguments));
+    apply("narrow_shuffles", k, |k| narrow_shuffles::hide(&mut k.function, &mut arguments));
     apply("states", k, |k| states::hide(&mut k.function, &mut arguments));
     if k.is_general {
         apply("headers", k, |k| states::hide_header_conditions(&mut k.function, &mut arguments));
@@ -59,11 +65,24 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, _: Target) -> Legal {
     apply("arguments", k, |k| arguments.pass_launch_facts(k));
 
     let mut arguments = arguments.into_list();
-    arguments.extend(has_dynamic_shared.then_some(Argument::SharedMemory));
+    // Intel's compiler gives a variable a tag in its high bits, which keeps offsets out of accesses.
+    let has_shared = has_dynamic_shared
+        || kernel
+            .function
+            .insts()
+            .any(|inst| inst.op.access().is_some_and(|it| it.space == Space::Shared));
+    arguments.extend(has_shared.then_some(Argument::SharedMemory));
     let (name, shared_bytes) = (kernel.function.name.clone(), kernel.shared_bytes);
     let (waits, updated) = (kernel.waits, updates::parameters(&kernel.function, &arguments));
     let interface = Interface { name, arguments, shared_bytes, arena_bytes, waits, updated };
     Legal { kernel, interface, needs_whole_warps }
+}
+
+fn has_instruction(op: Op, target: Target) -> bool {
+    match op {
+        Op::Matrix(op) => matches!(op, Matrix::Systolic(..)),
+        _ => APPROXIMATIONS.claims(op) || target.paths.intersects(FastPaths::for_operation(op)),
+    }
 }
 
 fn restore_form(function: &mut Function) {

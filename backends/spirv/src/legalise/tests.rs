@@ -7,7 +7,7 @@ fn each_pass_gives_what_its_files_expect() {
         &[
             ("traps", |k, _| traps::report(k, &mut Arguments::default())),
             ("atomics", |k, _| {
-                atomics::expand(&mut k.function, &mut Arguments::default());
+                atomics::expand(&mut k.function, &mut Arguments::default(), FastPaths::empty());
                 restore_form(&mut k.function);
             }),
             ("lone_thread", |k, _| lone_thread::run(&mut k.function)),

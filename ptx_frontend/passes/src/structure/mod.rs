@@ -73,7 +73,7 @@ fn add_latches(function: &mut Function) {
 }
 
 /// Puts an empty block on an edge. The new block passes the edge's arguments.
-fn split_edge(function: &mut Function, from: Block, index: usize) -> Block {
+pub fn split_edge(function: &mut Function, from: Block, index: usize) -> Block {
     let middle = function.add_block();
     let edge = &mut function.blocks[from].terminator.edges_mut()[index];
     let edge = std::mem::replace(edge, middle.into());
