@@ -8,6 +8,7 @@
 use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 
+use anywarp_cublas as _;
 use anywarp_cudnn as _;
 use anywarp_nvml as _;
 use anywarp_record::Missing;
