@@ -11,7 +11,7 @@ use crate::operands::Order;
 const SIDE: u32 = THREADS.isqrt();
 /// A warp's threads along the rows. One access of theirs then touches each bank once.
 const WARP_ROWS: u32 = 8;
-/// Of a panel: enough for one run from each thread, or for two of the widest elements.
+/// Of a panel: what its threads have registers for.
 const PANEL_BYTES: u32 = 4096;
 const LEAST_DEPTH: u32 = 8;
 

@@ -1,9 +1,10 @@
 //! The large products. A block makes one tile of D: it brings [panels](panel) of A and B into shared
 //! memory, a step along k at a time, and multiplies them by [plain arithmetic](fused) or by
-//! [matrix units](units). Any strides and alignment serve, and the usual ones are quick.
+//! [matrix units](units). Any strides and alignment serve.
 
 mod fused;
 mod panel;
+mod source;
 mod units;
 
 use anywarp_base::{Element, Generated, Result, Stream, unsupported};
@@ -14,7 +15,8 @@ use anywarp_builder::{
 use anywarp_native::Product;
 
 use crate::operands::{Operands, OperandsInside, Order, Output, Types};
-use panel::{Layout, Panel, Source};
+use panel::{Layout, Panel};
+use source::{Factor, Source};
 
 const THREADS: u32 = 256;
 const ENOUGH_BLOCKS: u64 = 256;
@@ -178,17 +180,16 @@ impl Generated for Tiled {
         let depth = it.depth(types);
         let starts = it.factors(types, batch, depth);
         let views = [(it.a, it.m), (it.b.transposed(), it.n)];
-        let sources: [_; 2] = std::array::from_fn(|side| {
+        let sources: [Box<dyn Source>; 2] = std::array::from_fn(|side| {
             let (matrix, lines) = views[side];
             let start = starts[side].at(matrix.offset(corner[side], 0));
-            Source::new(
-                layouts[side],
-                self.orders[side],
-                matrix,
-                start,
-                lines - corner[side],
-                depth,
-            )
+            let (layout, order) = (layouts[side], self.orders[side]);
+            let lines = (lines - corner[side]).min(layout.lines).narrow();
+            let factor = Factor { layout, order, matrix, start, lines, depth };
+            match self.method {
+                Method::Fused(_) => factor.by_elements(),
+                Method::Units(_) => factor.by_runs(),
+            }
         });
         let sums: Box<dyn Sums> = match self.method {
             Method::Fused(side) => Box::new(fused::Square::new(types.sum(), side)),
