@@ -44,6 +44,9 @@ pub struct Graph(Vec<Node>);
 struct Place<'s> {
     address: u64,
     element: Element,
+    /// A virtual tensor's strides give only the order of its axes: NVIDIA's front end lets them
+    /// overlap.
+    is_packed: bool,
     _scratch: Option<Rc<Temporary<'s>>>,
 }
 
@@ -76,7 +79,7 @@ impl Graph {
             let (address, element) =
                 (addresses.get(&value.id).copied().unwrap_or(0), value.tensor.element);
             valid(address != 0)?;
-            let mut place = Place { address, element, _scratch: None };
+            let mut place = Place { address, element, is_packed: false, _scratch: None };
             if value.storage == Storage::Host {
                 // SAFETY: the caller's promise.
                 let Scalar::Value(number, _) = unsafe { read_scalar(address as _, element) }?
@@ -92,7 +95,10 @@ impl Graph {
             let inputs = Vec::from_iter(node.inputs.iter().map(|it| places[&it.id].tensor(it)));
             let (output, is_virtual) = (&node.output, node.output.storage == Storage::Virtual);
             if is_virtual && matches!(node.operation, Operation::View) {
-                places.insert(output.id, places[&node.inputs[0].id].clone());
+                places.insert(
+                    output.id,
+                    Place { is_packed: false, ..places[&node.inputs[0].id].clone() },
+                );
             } else {
                 if is_virtual {
                     places.insert(output.id, Place::new(stream, output)?);
@@ -110,8 +116,15 @@ impl Graph {
 
 impl Node {
     pub fn new(operation: Operation, inputs: Vec<Value>, output: Value) -> Result<Node> {
-        if output.storage == Storage::Virtual && span(&output.tensor) < output.tensor.count() {
-            return unsupported("a virtual tensor whose elements overlap");
+        let has_gaps = |it: &Value| {
+            let packed = it.tensor.packed(it.tensor.element);
+            (0..packed.rank()).any(|axis| packed.stride(axis) != it.tensor.stride(axis))
+        };
+        if let (Operation::View, [viewed]) = (&operation, &inputs[..])
+            && viewed.storage == Storage::Virtual
+            && has_gaps(viewed)
+        {
+            return unsupported("a reshaping of a virtual tensor with gaps");
         }
         operation.check(&output.tensor, &Vec::from_iter(inputs.iter().map(|it| it.tensor)))?;
         Ok(Node { operation, inputs, output })
@@ -119,20 +132,16 @@ impl Node {
 }
 
 impl<'s> Place<'s> {
-    /// It keeps the value's strides, on which any view of it relies.
     fn new(stream: &'s Stream, value: &Value) -> Result<Place<'s>> {
-        let scratch = Temporary::new(stream, value.tensor.element, &[span(&value.tensor)])?;
-        Ok(Place {
-            address: scratch.address,
-            element: scratch.element,
-            _scratch: Some(Rc::new(scratch)),
-        })
+        let scratch = Temporary::like(stream, value.tensor.element, &value.tensor)?;
+        let Tensor { address, element, .. } = *scratch;
+        Ok(Place { address, element, is_packed: true, _scratch: Some(Rc::new(scratch)) })
     }
 
     fn tensor(&self, value: &Value) -> Tensor {
         let mut tensor = value.tensor.at(self.address);
         tensor.element = self.element;
-        tensor
+        if self.is_packed { tensor.packed(self.element) } else { tensor }
     }
 }
 
