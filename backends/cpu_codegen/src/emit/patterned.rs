@@ -81,7 +81,10 @@ impl<'a, 'c> Emitter<'a, 'c> {
         let (llvm, owners) = (self.llvm, run.owners(elements));
         let is_whole_warp =
             run.length == LANES && run.is_dense(1) && elements == 1 && element_bits <= 32;
-        if !llvm.has_mask_registers() && !is_whole_warp {
+        // LLVM 22 aborts on a shuffle that has zeros, if no mask register holds the result.
+        let is_long_and_uneven =
+            run.length > 2 * LANES && owners.iter().any(|lanes| lanes.len() != owners[0].len());
+        if (!llvm.has_mask_registers() && !is_whole_warp) || is_long_and_uneven {
             let bits_of = |lanes: &Vec<_>| lanes.iter().map(|(lane, _)| 1i64 << lane).sum();
             return llvm.test_bits(llvm.pack(self.mask), element_bits, owners.iter().map(bits_of));
         }
