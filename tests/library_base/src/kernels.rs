@@ -11,8 +11,12 @@ use anywarp_base::Recipe;
 use anywarp_spirv::{BUILD_OPTIONS, EMULATE_F64, LARGE_REGISTER_FILE};
 use anywarp_tests::{Run, tool};
 
-const LIBRARIES: &[fn() -> Vec<Recipe>] =
-    &[anywarp_base::kernels, anywarp_product::kernels, anywarp_cudnn::kernels];
+const LIBRARIES: &[fn() -> Vec<Recipe>] = &[
+    anywarp_base::kernels,
+    anywarp_product::kernels,
+    anywarp_cublas_lt::kernels,
+    anywarp_cudnn::kernels,
+];
 
 /// Those whose names have one of the parts, or all.
 fn named(parts: &[String]) -> Vec<Recipe> {

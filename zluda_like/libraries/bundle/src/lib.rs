@@ -9,6 +9,7 @@ use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 
 use anywarp_cublas as _;
+use anywarp_cublas_lt as _;
 use anywarp_cudnn as _;
 use anywarp_nvml as _;
 use anywarp_record::Missing;
