@@ -26,5 +26,12 @@ fn both_packages_run_a_program_from_a_path_with_spaces() {
         let loaded = Vec::from_iter(loaded).join("\n");
         assert!(loaded.contains(&format!("{prefix}/lib/anywarp/libcuda.so.1")), "{loaded}");
         assert!(!loaded.contains("LLVM") && !loaded.contains(dist().to_str().unwrap()), "{loaded}");
+
+        let script =
+            "cc \"$0\" -lcublas && ./a.out && nvidia-smi -L && ls \"$PYTHONPATH\"/jax_plugins";
+        let anywarp = desk.other(desk.path(prefix).join("bin/anywarp")).env_remove("PYTHONPATH");
+        let libraries = anywarp.args(["run", "sh", "-c", script]);
+        let outcome = libraries.arg(repository().join("tests/replacing/linked.c")).finish();
+        outcome.assert_success().assert_stdout_has(&["13GPU 0: anywarp CPU", "anywarp.py"]);
     }
 }

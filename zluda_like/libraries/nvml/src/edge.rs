@@ -16,6 +16,7 @@ pub enum Error {
     NotFound = 6,
     InsufficientSize = 7,
     DriverNotLoaded = 9,
+    FunctionNotFound = 13,
     VersionMismatch = 25,
     Unknown = 999,
 }

@@ -67,7 +67,7 @@ functions! {
 
     fn nvmlDeviceGetMemoryInfo_v2 (gpu: Handle => &Gpu, out: *mut SizesV2 => &mut SizesV2) {
         if out.version != version_of::<SizesV2>(2) {
-            return Err(Error::VersionMismatch);
+            return Err(Error::FunctionNotFound);
         }
         let Sizes { total, free, used } = sizes(gpu)?;
         *out = SizesV2 { version: out.version, total, reserved: 0, free, used };
