@@ -12,6 +12,8 @@ use anywarp_settings::layout::SEARCHED;
 use crate::backend::Backend;
 use crate::installation::{LIBRARY, library_folder, replacements};
 
+const JAX_SKIPS_CHECK: &str = "JAX_SKIP_CUDA_CONSTRAINTS_CHECK";
+
 #[derive(clap::Args, Clone)]
 pub struct CommandLine {
     /// The program and its arguments
@@ -44,6 +46,8 @@ impl CommandLine {
             }
             // Code that is compiled at run time otherwise reaches the driver without its PTX.
             command.env("CUPY_COMPILE_WITH_PTX", "1");
+            // JAX otherwise gives CUDA up, as NVIDIA's profiling library does not start on our driver.
+            command.env(JAX_SKIPS_CHECK, env::var_os(JAX_SKIPS_CHECK).unwrap_or("1".into()));
         }
         // Ours come last, since a sanitizer's runtime must be first.
         let append = |list: OsString, name: &OsString| joined(&list, preloadable(name).as_os_str());

@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 
 use crate::installation::{LIBRARY, library_folder, replacements};
 
-/// Print the value of LD_PRELOAD that does the job of `anywarp run`
+/// Print the value of LD_PRELOAD that gives a program the driver and the libraries
 ///
-/// It names the driver, and the libraries that take the place of NVIDIA's. The value is the same
-/// for every back end.
+/// It serves where `anywarp run` cannot stand in front of the program, and is the same for every
+/// back end.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   LD_PRELOAD=$(anywarp preload) ./app

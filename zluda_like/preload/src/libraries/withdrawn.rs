@@ -54,6 +54,11 @@ fn restart_without_fronts() -> Option<()> {
             set(name, items.filter(|&item| path(item) != folder.join(ours)).collect());
         }
     }
+    // SAFETY: no fork comes between. The standard library would reset a signal that is ignored.
+    unsafe {
+        let inherited = libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        command.pre_exec(move || Ok(_ = libc::signal(libc::SIGPIPE, inherited)));
+    }
     _ = command.exec();
     None
 }
