@@ -57,10 +57,11 @@ impl Factors {
 }
 
 impl Pointer {
-    /// Loads four tiles from shared memory. Lane `8 * tile + line` points to that line of that tile,
-    /// which is aligned to its 16 bytes.
-    pub fn load_tiles(self) -> [Int; 4] {
-        let tiles = Tiles { rows: Rows::Listed, element: Type::B16, run: 2, is_transposed: false };
+    /// Loads four tiles from shared memory. Lane `8 * tile + row` points to that row of that tile,
+    /// which is aligned to its 16 bytes. A row is a line, or if `is_transposed` it has one 16-bit
+    /// element of each line.
+    pub fn load_tiles(self, is_transposed: bool) -> [Int; 4] {
+        let tiles = Tiles { rows: Rows::Listed, element: Type::B16, run: 2, is_transposed };
         let load = Op::Matrix(Matrix::Load(tiles, self.access));
         let loaded = emit(|b| b.emit(load, &[self.address.0], &[Type::B32; 4]));
         std::array::from_fn(|index| Int(loaded[index]))

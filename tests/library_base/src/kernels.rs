@@ -8,12 +8,13 @@ use std::sync::Mutex;
 use std::{fs, thread};
 
 use anywarp_base::Recipe;
-use anywarp_spirv::{BUILD_OPTIONS, EMULATE_F64, LARGE_REGISTER_FILE};
+use anywarp_spirv::{BUILD_OPTIONS, EMULATE_F64, INLINE_EMULATION, LARGE_REGISTER_FILE};
 use anywarp_tests::{Run, tool};
 
 const LIBRARIES: &[fn() -> Vec<Recipe>] = &[
     anywarp_base::kernels,
     anywarp_product::kernels,
+    anywarp_cublas::kernels,
     anywarp_cublas_lt::kernels,
     anywarp_cudnn::kernels,
 ];
@@ -86,7 +87,10 @@ fn compile(ptx: &Path, [x, y, z]: [u32; 3], device: &str) -> Code {
     let translate = translate.args(["--block", &format!("{x},{y},{z}")]);
     translate.arg(ptx).arg("-o").arg(&folder).finish().assert_success();
     let module = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
-    let options = format!("{BUILD_OPTIONS} {}", if device == "dg2" { EMULATE_F64 } else { "" });
+    let options = match device {
+        "dg2" => [BUILD_OPTIONS, EMULATE_F64, INLINE_EMULATION].join(" "),
+        _ => BUILD_OPTIONS.into(),
+    };
     let code = build(&module, device, &options);
     let larger = (code.spill_bytes > 0)
         .then(|| build(&module, device, &format!("{options} {LARGE_REGISTER_FILE}")));

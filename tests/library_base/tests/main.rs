@@ -1,5 +1,7 @@
 //! Runs the checks of the client in `src`: on the CPU, and on the Level Zero test driver.
 
+use std::process::Command;
+
 use anywarp_tests::Run;
 
 const CLIENT: &str = env!("CARGO_BIN_EXE_anywarp-library-base");
@@ -75,4 +77,21 @@ fn faults_in_host_code_are_errors_with_causes() {
             .assert_success()
             .assert_stderr_has(&[message]);
     }
+}
+
+/// `scripts/library-kernels intel` takes all of them.
+#[test]
+fn intels_compiler_takes_kernels_of_each_library() {
+    let kernels = [
+        "gemm_f16_mma_128x64_nn",
+        "gemm_bf16_f32_mma_128x64_tn",
+        "gemm_i8_i32_mma_128x64_nt",
+        "gemm_c64_fma_64x64_tt",
+        "gemv_f16_by_warp",
+        "restride_c32",
+        "nrm2_c32",
+        "batch_norm_gradient_f16",
+    ];
+    let outcome = Run::command(Command::new(CLIENT)).arg("intel").args(kernels).finish();
+    outcome.assert_success().assert_stdout_has(&kernels);
 }

@@ -21,8 +21,8 @@ pub fn layouts(factors: Factors) -> [Layout; 2] {
         element,
         lines: WARP_TILE[side] * [WARPS_DOWN, WARPS_ACROSS][side],
         depth: LINE_BYTES / element.bytes() as u32,
-        // Intel's GPUs would transpose a tile an element at a time, in each warp that loads it.
-        order: Order::Depth,
+        // As Intel's units take them in the fewest loads. Only 16-bit tiles can be transposed.
+        order: if side == 1 && element.bytes() == 2 { Order::Lines } else { Order::Depth },
         rounds_to_tf32: factors == Factors::Tf32,
     })
 }
@@ -50,9 +50,12 @@ impl Fragments {
         let (tile, row) = lane().split(TILE);
         let (high, low) = tile.split(2);
         let (later_lines, later_terms) = if side == 0 { (low, high) } else { (high, low) };
-        let own = (self.first[side] + later_lines * TILE + row, later_terms * panel.layout.run());
+        let (line, terms) =
+            (self.first[side] + later_lines * TILE, later_terms * panel.layout.run());
+        let is_transposed = panel.layout.order == Order::Lines;
+        let own = if is_transposed { (line, terms + row) } else { (line + row, terms) };
         let starts = (0..WARP_TILE[side]).step_by(2 * TILE as usize);
-        starts.map(|lines| panel.at_plus(own, lines, term).load_tiles()).collect()
+        starts.map(|lines| panel.at_plus(own, lines, term).load_tiles(is_transposed)).collect()
     }
 }
 
