@@ -1,3 +1,4 @@
 //! The libraries, against what NVIDIA's answered to the same clients.
 
+mod cublas;
 mod recorded;

@@ -27,6 +27,10 @@ impl Answers {
         Answers(String::from_utf8(zstd::decode_all(file.unwrap()).unwrap()).unwrap())
     }
 
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        by_label(&self.0).into_keys()
+    }
+
     /// The client printed every answer, and nothing else.
     #[track_caller]
     pub fn assert_all(&self, outcome: &Outcome) {

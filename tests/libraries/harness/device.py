@@ -109,16 +109,16 @@ def plain(numbers):
     return np.where(np.isnan(numbers), np.nan, numbers + 0.0).tobytes()
 
 
-def digest(type_, numbers, rounded):
+def digest(type_, numbers, rounded, slack=1):
     """A checksum; or for rounded numbers, a weighted sum and its tolerance."""
-    if not (rounded and type_.epsilon):
+    if not (rounded and type_.epsilon and np.isfinite(numbers).any()):
         return f"{numbers[0]:.17g}" if len(numbers) == 1 else f"{zlib.crc32(plain(numbers)):08x}"
     finite = np.isfinite(numbers)
     others = "" if finite.all() else f" {zlib.crc32(finite.tobytes()):08x}"
     numbers = numbers[finite]
     largest = np.abs(numbers).max(initial=0) or 1
     norm = largest * np.sqrt(np.square(numbers / largest).sum())
-    units = UNITS if type_.epsilon < 1e-6 else 4
+    units = slack * (UNITS if type_.epsilon < 1e-6 else 4)
     total = (numbers * WEIGHTS[: len(numbers)]).sum()
     return (
         f"{total:.{17 if type_.epsilon < 1e-9 else 9}g}~{norm * type_.epsilon * units:.1g}{others}"

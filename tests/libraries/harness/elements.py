@@ -53,11 +53,25 @@ DECLARED = {
 }
 
 COMPUTE = {
-    **{"16F": 64, "16F_PEDANTIC": 65, "32F": 68, "32F_PEDANTIC": 69, "64F": 70, "64F_PEDANTIC": 71},
-    **{"32I": 72, "32I_PEDANTIC": 73, "32F_FAST_16F": 74, "32F_FAST_16BF": 75, "32F_FAST_TF32": 77},
-    **{"32F_EMULATED": 78, "64F_EMULATED": 79},
+    "16F": 64,
+    "16F_PEDANTIC": 65,
+    "32F": 68,
+    "32F_PEDANTIC": 69,
+    "64F": 70,
+    "64F_PEDANTIC": 71,
+    "32I": 72,
+    "32I_PEDANTIC": 73,
+    "32F_FAST_16F": 74,
+    "32F_FAST_16BF": 75,
+    "32F_FAST_TF32": 77,
+    "32F_EMULATED": 78,
+    "64F_EMULATED": 79,
     # Programs in C still pass a data type here.
-    **{"16F_DATA": 2, "32F_DATA": 0, "64F_DATA": 1, "32I_DATA": 10, "32F_COMPLEX": 4},
+    "16F_DATA": 2,
+    "32F_DATA": 0,
+    "64F_DATA": 1,
+    "32I_DATA": 10,
+    "32F_COMPLEX": 4,
     "64F_COMPLEX": 5,
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anywarp_base::{Batch, Element, Extent, Matrix, Result, Scalar, Stream, valid};
 use anywarp_product::{Product, Singles};
 
-use crate::parameters::{Address, Trans};
+use crate::parameters::{Address, Stride, Trans};
 
 /// Column-major matrices, or vectors.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub fn listed(address: Address, step: i64) -> Operand {
     Operand { address, step, batch: Batch::Pointers { offset: 0 } }
 }
 
-pub fn strided(address: Address, step: i64, stride: crate::parameters::Stride) -> Operand {
+pub fn strided(address: Address, step: i64, stride: Stride) -> Operand {
     Operand { address, step, batch: Batch::Stride(stride.0) }
 }
 
@@ -115,6 +115,11 @@ pub fn multiply(
         beta,
     };
     anywarp_product::multiply(stream, &product, singles)
+}
+
+/// `C -= A B`
+pub fn subtract_product(stream: &Stream, matrices: [Extent; 3]) -> Result {
+    multiply(stream, [Scalar::Value(-1.0, 0.0), Scalar::ONE], matrices, Singles::Exact)
 }
 
 /// A matrix in scratch memory.

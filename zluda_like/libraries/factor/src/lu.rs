@@ -101,3 +101,43 @@ pub fn invert<T: ComplexField>(a: MatRef<T>, inverse: MatMut<T>) -> i32 {
     lu(factors.as_mut(), &mut pivots);
     invert_factored(factors.as_ref(), &pivots, inverse)
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::Mat;
+
+    use super::*;
+
+    #[test]
+    fn a_singular_matrix_of_any_shape_is_factored_to_its_end() {
+        for (rows, columns) in [(9, 9), (40, 7), (5, 12)] {
+            let entry =
+                |i: usize, j: usize| if j == 2 { 0.0 } else { ((i * i + 7 * j * i) as f64).cos() };
+            let (mut a, order) = (Mat::from_fn(rows, columns, entry), rows.min(columns));
+            let (mut factors, mut pivots) = (a.clone(), vec![0; order]);
+            assert_eq!(lu(factors.as_mut(), &mut pivots), 3);
+            swap_rows(a.as_mut(), pivots.iter().enumerate());
+            for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
+                let lower = |k| if k == i { 1.0 } else { factors[(i, k)] };
+                let product: f64 = (0..=i.min(j)).map(|k| lower(k) * factors[(k, j)]).sum();
+                assert!((product - a[(i, j)]).abs() < 1e-13, "{i}, {j} of {rows} by {columns}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_subnormal_pivot_divides() {
+        let mut a = Mat::from_fn(2, 1, |i, _| [4e-310, 1e-310][i]);
+        lu(a.as_mut(), &mut [0]);
+        assert!((a[(1, 0)] - 0.25f64).abs() < 1e-12);
+    }
+
+    #[test]
+    fn a_pivot_that_is_no_row_spoils_the_solution() {
+        for pivot in [0, -1, 3] {
+            let mut b = Mat::<f64>::ones(2, 1);
+            solve(Mat::identity(2, 2).as_ref(), &[1, pivot], b.as_mut());
+            assert!(b[(0, 0)].is_nan() && b[(1, 0)].is_nan());
+        }
+    }
+}

@@ -5,7 +5,7 @@ use anywarp_base::{Element, Extent, Generated, Inside, Recipe, Result, Scalar, S
 use anywarp_builder::*;
 
 use super::stored::{Columns, Diagonals, Stored};
-use super::{BLOCK, FULL_PRECISION, Line, Vector, WARPS, for_each_in_warp, grid_of};
+use super::{BLOCK, FULL_PRECISION, Line, Vector, WARPS, for_each_in_warp, grid_of, shared_tile};
 use crate::parameters::{Diag, Trans, Uplo};
 
 pub fn all() -> Vec<Recipe> {
@@ -145,29 +145,29 @@ impl Generated for Solve {
 
     fn build(&self, (a, n, x, is_forward): Inside<Self::Arguments>) {
         let (x, column) = (x.of(self.0), a.stored.column(self.0, 0));
-        let is_turned = a.turned.lowest.le(a.turned.highest);
-        let entry = |i: Int, j: Int| {
-            let [row, stored] = is_turned.select([j, i], [i, j]);
-            column(stored).start.at(row).load().conj_if(a.conjugates)
-        };
+        let (lane, warp, zero) = (thread(Axis::X), thread(Axis::Y), Number::zero(self.0));
+        // The transpose of the square on the diagonal, so that no step waits for memory.
+        let tile = shared_tile(self.0);
         for_range(0, n, WARP_SIZE, |done| {
             let count = (n - done).min(WARP_SIZE);
             let [first, start] =
                 is_forward.select([done, Int::new(0)], [n - done - count, n - done]);
+            let (row, is_row, count) = (first + lane, lane.lt(count), count.narrow());
+            for_range(warp, count, WARPS, |j| {
+                let entry = || column(first + j).start.at(row).load().conj_if(a.conjugates);
+                when(is_row & a.plain.hold(lane, j), || tile(j, lane).store(entry()));
+                when(is_row & a.turned.hold(lane, j), || tile(lane, j).store(entry()));
+            });
             let known = a.sums(x, [first, first + count], [start, start + done]);
-            when(thread(Axis::Y).eq(0), || {
-                let (row, zero) = (first + thread(Axis::X), Number::zero(self.0));
-                let is_row = row.lt(first + count);
+            when(warp.eq(0), || {
                 let value = Var::new(either(is_row, || x.load(row) - known, || zero));
-                let main = either(is_row & !a.is_unit, || entry(row, row), || zero + 1.0);
                 for_range(0, count, 1, |step| {
-                    let j = first + is_forward.select(step, count - 1 - step);
-                    value.update(|it| (row.eq(j) & !a.is_unit).select(it / main, it));
-                    let solved = shuffle(value.get(), j - first);
-                    let depends = row.ne(j) & (a.plain.hold(row, j) | a.turned.hold(j, row));
-                    when(is_row & depends, || {
-                        value.update(|it| (-entry(row, j)).mul_add(solved, it))
-                    });
+                    let j = is_forward.select(step, count - 1 - step);
+                    let solved = shuffle(value.get(), j);
+                    let solved = either(a.is_unit, || solved, || solved / tile(j, j).load());
+                    let rest = (-tile(j, lane).load()).mul_add(solved, value.get());
+                    let depends = a.plain.hold(lane, j) | a.turned.hold(j, lane);
+                    value.update(|it| lane.eq(j).select(solved, depends.select(rest, it)));
                 });
                 when(is_row, || x.store(row, value.get()));
             });

@@ -10,7 +10,7 @@ pub mod triangle;
 
 use anywarp_base::{Element, Error, Extent, Recipe, Result, arguments};
 use anywarp_builder::{
-    Axis, Int, Number, Pointer, WARP_SIZE, block_index, either, for_range, thread,
+    Axis, Int, Number, Pointer, WARP_SIZE, block_index, either, for_range, shared, thread,
 };
 
 /// Most kernels have a warp in each row of their block.
@@ -46,6 +46,13 @@ fn for_each_in_warp(start: Int, end: Int, body: impl FnOnce(Int)) {
 fn for_each_in_runs(count: Int, run: Int, body: impl FnOnce(Int)) {
     let start = warp_in_grid() * run;
     for_each_in_warp(start, count.min(start + run), body);
+}
+
+/// A new square of 32 by 32, by row and column. Its columns too lie across the banks.
+fn shared_tile(element: Element) -> impl Fn(Int, Int) -> Pointer {
+    const PITCH: u32 = WARP_SIZE + 1;
+    let tile = shared(element, WARP_SIZE * PITCH);
+    move |row, column| tile.at(row.narrow() * PITCH + column.narrow())
 }
 
 /// Elements at even distances. A stride of 1 has code of its own, as a CPU would gather otherwise.

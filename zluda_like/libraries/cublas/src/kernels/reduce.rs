@@ -160,7 +160,12 @@ impl ArgumentsInside {
             (right[0].gt(left[0]) | (right[0].eq(left[0]) & is_earlier)).select(right, left)
         };
         let none = [Number::constant(real, f64::NEG_INFINITY), as_number(Int::new(i64::MAX))];
-        let [_, place] = self.total(none, |i, best| better(best, [key(i), as_number(i)]), better);
+        // A thread meets its own elements in order.
+        let include = |i, best: [Number; 2]| {
+            let key = key(i);
+            key.gt(best[0]).select([key, as_number(i)], best)
+        };
+        let [_, place] = self.total(none, include, better);
         let place = place.bits().eq(i64::MAX).select(Int::new(1), place.bits() + 1);
         let store = |element| self.result.pointer(element).store(Number::from_bits(element, place));
         either(self.is_wide, || store(Element::F64), || store(Element::I32));

@@ -1,16 +1,14 @@
 //! A small triangle by many columns, or its inverse by them: the leaves of `trmm` and `trsm`. A
-//! block is one warp, with a lane for each column.
+//! block moves 32 columns, and its first warp computes them, a lane for each.
 
 use anywarp_base::{Element, Extent, Generated, Inside, Matrix, Recipe, Result, Scalar, Stream};
 use anywarp_builder::*;
 
-use super::{FULL_PRECISION, grid_of};
+use super::{BLOCK, FULL_PRECISION, WARPS, grid_of, shared_tile};
 use crate::parameters::{Diag, Uplo};
 use crate::view::View;
 
 pub const LARGEST_ORDER: u64 = WARP_SIZE as u64;
-/// Of a tile in shared memory, whose columns too then lie in different banks.
-const PITCH: u32 = WARP_SIZE + 1;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Triangle {
@@ -59,11 +57,12 @@ fn upside_down(matrix: Extent) -> Extent {
 
 /// Visits a tile's elements with the lanes along the smaller stride.
 fn visit(matrix: Inside<Matrix>, [rows, columns]: [Int; 2], body: impl FnOnce(Int, Int)) {
+    let lane = thread(Axis::X);
     let is_by_columns = (matrix.row_stride + 1).is_within(3);
     let [along, across] = is_by_columns.select([rows, columns], [columns, rows]);
-    when(lane().lt(along), || {
-        for_range(0, across, 1, |step| {
-            let [row, column] = is_by_columns.select([lane(), step], [step, lane()]);
+    when(lane.lt(along), || {
+        for_range(thread(Axis::Y), across, WARPS, |step| {
+            let [row, column] = is_by_columns.select([lane, step], [step, lane]);
             body(row, column);
         });
     });
@@ -79,18 +78,15 @@ impl Generated for Triangle {
     }
 
     fn block(&self) -> [u32; 3] {
-        [WARP_SIZE, 1, 1]
+        BLOCK
     }
 
     fn build(&self, ([a, b, c], order, [columns, tiles], alpha, is_unit): Inside<Self::Arguments>) {
         let (element, alpha) = (self.element, alpha.get(self.element));
         let (batch, tile) = block_index(Axis::X).wide().split(tiles);
-        let first = tile * WARP_SIZE;
+        let (first, lane) = (tile * WARP_SIZE, thread(Axis::X));
         let shape = [order, (columns - first).min(WARP_SIZE).narrow()];
-        let [triangle, x] = [(); 2].map(|()| {
-            let tile = shared(element, WARP_SIZE * PITCH);
-            move |row: Int, column: Int| tile.at(row * PITCH + column)
-        });
+        let [triangle, x] = [(); 2].map(|()| shared_tile(element));
 
         when(!alpha.is_zero(), || {
             let [a_start, b_start] = [a, b].map(|it| it.start(element, batch));
@@ -99,15 +95,15 @@ impl Generated for Triangle {
                 triangle(i, j).store(entry.conj_if(a.conjugate));
             });
             visit(b, shape, |i, j| x(i, j).store(b_start.at(b.offset(i, first + j)).load()));
-            for_range(0, order, 1, |step| {
+            for_range(0, thread(Axis::Y).eq(0).select(order, Int::new(0)), 1, |step| {
                 // A product goes upward, so that it has not yet replaced the rows that it needs.
                 let i = if self.solves { step } else { order - 1 - step };
                 let sum = Var::new(Number::zero(element));
                 for_range(0, i, 1, |j| {
-                    sum.update(|it| triangle(i, j).load().mul_add(x(j, lane()).load(), it));
+                    sum.update(|it| triangle(i, j).load().mul_add(x(j, lane).load(), it));
                 });
-                let (own, main, sum) = (x(i, lane()).load(), triangle(i, i).load(), sum.get());
-                x(i, lane()).store(match self.solves {
+                let (own, main, sum) = (x(i, lane).load(), triangle(i, i).load(), sum.get());
+                x(i, lane).store(match self.solves {
                     true => either(is_unit, || own - sum, || (own - sum) / main),
                     false => is_unit.select(own + sum, main.mul_add(own, sum)),
                 });

@@ -4,13 +4,17 @@ use anywarp_base::{Element, Extent, Result, Scalar, valid};
 use anywarp_product::Singles;
 
 use super::launchable;
+use super::pieces::{Piece, pieces};
 use crate::call::{Call, bytes_of};
 use crate::kernels::band::Operator;
 use crate::kernels::entrywise;
 use crate::kernels::map::{Map, Op};
 use crate::kernels::stored::{Storage, Stored};
 use crate::parameters::{Diag, Trans, Uplo};
-use crate::view::{Operand, View, dense, multiply};
+use crate::view::{Operand, View, dense, multiply, subtract_product};
+
+/// Of a full triangle that is left to one block.
+const LARGEST_SOLVE: u64 = 256;
 
 fn vector(operand: Operand, element: Element, length: i64) -> Result<Extent> {
     valid(operand.step != 0).map(|()| operand.vector(element, length))
@@ -53,11 +57,13 @@ pub fn gbmv(
 pub struct Half {
     stored: Stored,
     uplo: Uplo,
+    is_full: bool,
 }
 
 impl Half {
     pub fn new(element: Element, uplo: Uplo, n: i64, storage: Storage) -> Result<Half> {
-        Ok(Half { stored: Stored::triangle(storage, element, uplo, n)?, uplo })
+        let is_full = matches!(storage, Storage::Full(..));
+        Ok(Half { stored: Stored::triangle(storage, element, uplo, n)?, uplo, is_full })
     }
 
     fn vector(&self, operand: Operand) -> Result<Extent> {
@@ -88,8 +94,22 @@ impl Half {
 
     /// `trsv`, `tbsv` and `tpsv`.
     pub fn solve(self, call: &Call, trans: Trans, diag: Diag, x: Operand) -> Result {
-        let a = Operator::triangular(self.stored, self.uplo, trans, diag);
-        a.solve(&call.stream, self.uplo.under(trans), self.vector(x)?)
+        let (x, stream, uplo) = (self.vector(x)?, &call.stream, self.uplo.under(trans));
+        let solve = |a, x| Operator::triangular(a, self.uplo, trans, diag).solve(stream, uplo, x);
+        if !self.is_full {
+            return solve(self.stored, x);
+        }
+        let (a, diagonals) = (self.stored.extent, self.stored.diagonals);
+        pieces(uplo, x.rows, LARGEST_SOLVE).try_for_each(|piece| match piece {
+            Piece::On(rows) => {
+                let square = Stored::from(a.block(rows.clone(), rows.clone()));
+                solve(square.only(diagonals), x.some_rows(rows))
+            }
+            Piece::Off(rows, columns) => {
+                let (solved, rest) = (x.some_rows(columns.clone()), x.some_rows(rows.clone()));
+                subtract_product(stream, [a.under(trans).block(rows, columns), solved, rest])
+            }
+        })
     }
 
     /// `syr` and `her`; with `y`, `syr2` and `her2`; and their packed forms.

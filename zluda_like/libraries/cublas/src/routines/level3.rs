@@ -1,5 +1,4 @@
-//! Symmetric and triangular matrices. Each routine halves its matrix until the pieces on the
-//! diagonal are small, so that nearly all of the work is general products.
+//! Symmetric and triangular matrices, in [pieces](super::pieces); and sums and scalings.
 
 use std::ops::Range;
 
@@ -7,38 +6,17 @@ use anywarp_base::{Element, Extent, Result, Scalar, Stream, valid};
 use anywarp_product::Singles;
 
 use super::level2::Half;
+use super::pieces::{Piece, pieces};
 use crate::call::{Call, bytes_of};
 use crate::kernels::entrywise::{self, scale, sum};
 use crate::kernels::stored::{Diagonals, Storage, Stored};
 use crate::kernels::triangle::{LARGEST_ORDER, Triangle};
 use crate::parameters::{Address, Diag, Pointer, Side, Trans, Uplo};
-use crate::view::{self, Operand, View, dense, one};
+use crate::view::{self, Operand, View, dense, one, subtract_product};
 
 /// Of a square on the diagonal that is made whole in scratch.
 const LARGEST_SQUARE: u64 = 128;
 const ONE: Scalar = Scalar::ONE;
-
-enum Piece {
-    /// A square on the diagonal.
-    On(Range<u64>),
-    /// Rows and columns.
-    Off(Range<u64>, Range<u64>),
-}
-
-/// Cuts up a triangle. Each piece comes after those with the rows of its columns, as a solve needs.
-fn pieces(uplo: Uplo, range: Range<u64>, largest: u64) -> Vec<Piece> {
-    let order = range.end - range.start;
-    if order <= largest {
-        return Vec::from_iter((order > 0).then_some(Piece::On(range)));
-    }
-    let middle = range.start + (order / 2).next_multiple_of(largest);
-    let (top, bottom) = (range.start..middle, middle..range.end);
-    let (first, second) = if uplo == Uplo::Lower { (top, bottom) } else { (bottom, top) };
-    let mut all = pieces(uplo, first.clone(), largest);
-    all.push(Piece::Off(second.clone(), first));
-    all.extend(pieces(uplo, second, largest));
-    all
-}
 
 fn multiply(stream: &Stream, scalars: [Scalar; 2], matrices: [Extent; 3]) -> Result {
     view::multiply(stream, scalars, matrices, Singles::Exact)
@@ -130,7 +108,7 @@ impl Sided {
         let ([a, b, c], uplo) = self.as_left(call, trans, operands)?;
         let (stream, kernel) = (&call.stream, Triangle { element: a.element, solves: false });
         // Backward, each piece reads rows of B that are still whole.
-        pieces(uplo, 0..a.rows, LARGEST_ORDER).into_iter().rev().try_for_each(|piece| match piece {
+        pieces(uplo, a.rows, LARGEST_ORDER).rev().try_for_each(|piece| match piece {
             Piece::On(rows) => {
                 let [b, c] = [b, c].map(|it| it.some_rows(rows.clone()));
                 kernel.run(stream, (uplo, diag), alpha, [a.block(rows.clone(), rows), b, c])
@@ -161,7 +139,7 @@ impl Sided {
             return kernel.run(stream, (uplo, diag), alpha, [a, b, b]);
         }
         let order = if alpha == Scalar::ZERO { 0 } else { a.rows };
-        for piece in pieces(uplo, 0..order, LARGEST_ORDER) {
+        for piece in pieces(uplo, order, LARGEST_ORDER) {
             match piece {
                 Piece::On(rows) => {
                     let (b, a) = (b.some_rows(rows.clone()), a.block(rows.clone(), rows));
@@ -169,8 +147,7 @@ impl Sided {
                 }
                 Piece::Off(rows, columns) => {
                     let (solved, rest) = (b.some_rows(columns.clone()), b.some_rows(rows.clone()));
-                    let a = a.block(rows, columns);
-                    multiply(stream, [Scalar::Value(-1.0, 0.0), ONE], [a, solved, rest])
+                    subtract_product(stream, [a.block(rows, columns), solved, rest])
                 }
             }?;
         }
@@ -189,10 +166,9 @@ fn mirrored_product(
     if c.is_empty() {
         return Ok(());
     }
-    let (scratch, all) =
-        (stream.scratch(square_bytes(a.element, a.rows))?, pieces(uplo, 0..a.rows, LARGEST_SQUARE));
+    let scratch = stream.scratch(square_bytes(a.element, a.rows))?;
     // The squares come first, as they apply `beta`.
-    for piece in &all {
+    for piece in pieces(uplo, a.rows, LARGEST_SQUARE) {
         let Piece::On(rows) = piece else { continue };
         let a = a.block(rows.clone(), rows.clone());
         let square = dense(scratch.address(), a.element, a.rows, a.rows);
@@ -204,7 +180,7 @@ fn mirrored_product(
         let [b, c] = [b, c].map(|it| it.some_rows(rows.clone()));
         multiply(stream, [alpha, beta], [square, b, c])?;
     }
-    for piece in all {
+    for piece in pieces(uplo, a.rows, LARGEST_SQUARE) {
         let Piece::Off(rows, columns) = piece else { continue };
         let a = a.block(rows.clone(), columns.clone());
         multiply(
@@ -257,7 +233,7 @@ impl RankK {
                 multiply(stream, scalars, [left.some_rows(rows.clone()), right, c])
             })
         };
-        pieces(uplo, 0..c.rows, LARGEST_SQUARE).into_iter().try_for_each(|piece| match piece {
+        pieces(uplo, c.rows, LARGEST_SQUARE).try_for_each(|piece| match piece {
             Piece::On(rows) => {
                 let c = c.block(rows.clone(), rows.clone());
                 let square = dense(scratch.address(), element, c.rows, c.rows);

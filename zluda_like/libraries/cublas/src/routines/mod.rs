@@ -6,6 +6,7 @@ pub mod givens;
 pub mod level1;
 pub mod level2;
 pub mod level3;
+mod pieces;
 
 use anywarp_base::{Error, Result};
 
