@@ -56,10 +56,9 @@ pub fn watch() {
         }
     }
     static ONCE: Once = Once::new();
+    let owner = ptr::without_provenance_mut(process::id() as usize);
     // SAFETY: the library is never unloaded.
-    ONCE.call_once(|| {
-        _ = unsafe { on_exit(at_exit, ptr::without_provenance_mut(process::id() as usize)) }
-    });
+    ONCE.call_once(|| _ = unsafe { on_exit(at_exit, owner) });
 }
 
 pub fn watch_source(source: &Arc<impl Source + 'static>) {

@@ -86,7 +86,7 @@ impl Properties {
         if version < OLDEST_DRIVER || module.spirvVersionSupported < 0x1_0002 {
             return Err(refuse(&format!(
                 "has driver {release}, which lacks in-order command lists or SPIR-V 1.2. \
-                 Install a current release of Intel's compute runtime"
+                 Install release 24.05 or later of Intel's compute runtime"
             )));
         }
         let engines = Engines::for_kernels(&groups)

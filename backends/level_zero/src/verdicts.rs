@@ -33,11 +33,14 @@ impl Trust {
     }
 }
 
+/// Unset until its proof has ended.
+type Verdict = Arc<OnceCell<bool>>;
+
 pub struct Verdicts {
     device: String,
     trust: Trust,
     remember: Remember,
-    known: Mutex<Vec<(&'static str, Arc<OnceCell<bool>>)>>,
+    known: Mutex<Vec<(&'static str, Verdict)>>,
 }
 
 impl Verdicts {
@@ -71,7 +74,7 @@ impl Verdicts {
     }
 
     /// One proof does not wait for another, which it may need.
-    fn place_of(&self, path: &'static str) -> Arc<OnceCell<bool>> {
+    fn place_of(&self, path: &'static str) -> Verdict {
         let mut known = self.known.lock();
         let index = known.iter().position(|it| it.0 == path).unwrap_or_else(|| {
             known.push((path, Arc::default()));
