@@ -1,6 +1,7 @@
 // What tests/level_zero/hazards.rs has the back end do, on Intel's driver over the mock or on the test
 // driver. The first argument names the scenario.
 #include <cooperative_groups.h>
+#include <cuda.h>
 #include <dlfcn.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -249,6 +250,21 @@ void call_behind_a_kernel() {
     }
 }
 
+void signal_beside_a_kernel() {
+    Buffer<int> device(1);
+    int* words = pinned<int>(2);
+    cudaStream_t busy, stream;
+    CHECK(cudaStreamCreate(&busy));
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    hold_kernels();
+    CHECK(cuStreamWaitValue32(stream, CUdeviceptr(words), 1, CU_STREAM_WAIT_VALUE_EQ));
+    CHECK(cuStreamWriteValue32(stream, CUdeviceptr(words + 1), 2, 0));
+    increment<<<1, 1, 0, busy>>>(device);
+    __atomic_store_n(words, 1, __ATOMIC_RELEASE);
+    while (__atomic_load_n(words + 1, __ATOMIC_ACQUIRE) != 2) usleep(100);
+    ask_mock("hold_kernels", false);
+}
+
 void describe() {
     printf("%d multiprocessors, integrated %d, copy engines %d, time limit %d\n%zu\n",
            attribute(cudaDevAttrMultiProcessorCount), attribute(cudaDevAttrIntegrated),
@@ -311,7 +327,7 @@ int main(int, char** arguments) {
         SCENARIO(use_managed_memory),     SCENARIO(poll_a_lost_device),   SCENARIO(launch_on_a_lost_device),
         SCENARIO(cooperate_as_offered),   SCENARIO(call_behind_a_kernel), SCENARIO(describe),
         SCENARIO(copy_beside_a_kernel),   SCENARIO(copy_rows),            SCENARIO(register_neighbours),
-        SCENARIO(exit_during_a_kernel),
+        SCENARIO(exit_during_a_kernel),   SCENARIO(signal_beside_a_kernel),
     };
     scenarios.at(arguments[1])();
 }

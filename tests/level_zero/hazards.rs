@@ -7,7 +7,8 @@ use anywarp_tests::{Nvcc, Run, repository};
 use crate::device::{assert_one_message, calls};
 
 fn scenario(name: &str) -> Run {
-    let program = Nvcc::cuda13().build(repository().join("tests/level_zero/hazards.cu"));
+    let program =
+        Nvcc::cuda13().flags("-lcuda").build(repository().join("tests/level_zero/hazards.cu"));
     Run::program(program).arg(name)
 }
 
@@ -101,6 +102,10 @@ fn asynchronous_calls_do_not_wait_for_a_kernel() {
     for card in ["b580", "a770", "mtl"] {
         passes(on_mock(card, "call_behind_a_kernel"));
     }
+}
+
+fn a_stream_waits_on_pinned_memory_without_the_gpu() {
+    passes(on_mock("b580", "signal_beside_a_kernel"));
 }
 
 fn attributes_describe_the_card() {

@@ -100,7 +100,8 @@ pub struct Marker {
     pub status: Arc<Status>,
     pub is_timed: bool,
     slot: Option<Slot>,
-    /// When it was given to the device, or `None` if that failed. Unset while it is held back.
+    /// When it was given to the device, or `None` if that failed or was needless. Unset while it is
+    /// held back.
     pub appended: OnceCell<Option<Instant>>,
     /// Whether its list was [in doubt](crate::list::List::is_in_doubt) at that time.
     pub is_in_doubt: AtomicBool,

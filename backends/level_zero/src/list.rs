@@ -102,11 +102,10 @@ impl List {
         if engine == self.engine {
             return Ok(());
         }
-        // A marker would come after other lists' work on the same engine.
-        let marker = if self.is_idle()? { None } else { Some(self.mark_here()?) };
+        let marker = self.mark_here()?;
         let next = self.other.map_or_else(|| create(&self.status.gpu, engine), Ok)?;
         (self.engine, self.other) = (engine, Some(std::mem::replace(&mut self.handle, next)));
-        marker.map_or(Ok(()), |marker| self.wait_for(marker))
+        self.wait_for(marker)
     }
 
     /// Replaces the compute engine's list by one that has had no kernel, if that can be done now.
@@ -199,7 +198,7 @@ impl List {
         self.keep(kernel)
     }
 
-    /// The marker is of the same device, and has been appended.
+    /// The marker is of the same device, and is no longer held back.
     pub fn wait_for(&mut self, marker: Arc<Marker>) -> Result<()> {
         if marker.appended.get() == Some(&None) {
             return marker.status.check();
@@ -215,6 +214,11 @@ impl List {
     pub fn mark(&mut self, marker: Arc<Marker>) {
         while self.marked.front().is_some_and(|(oldest, _)| oldest.has_passed()) {
             self.marked.pop_front();
+        }
+        // In an idle list it would wait only for other lists' work on the same engine.
+        if !marker.is_timed && matches!(self.is_idle(), Ok(true)) {
+            marker.appended.get_or_init(|| None);
+            return self.unmarked.clear();
         }
         let (api, list, slot, now) = (self.api, self.handle, marker.slot(), Instant::now());
         // SAFETY: the list is ours alone, and keeps the marker, with its timestamp, below.

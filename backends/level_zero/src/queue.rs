@@ -193,9 +193,9 @@ fn marker_of(status: &Arc<Status>, event: &Arc<dyn Event>) -> Option<Arc<Marker>
     event.downcast::<Marker>().ok().filter(|marker| Arc::ptr_eq(&marker.status, status))
 }
 
-/// The event as a marker that the list's device has been given.
+/// The event as a marker of the list's device, which is no longer held back.
 fn on_device(list: &List, event: &Arc<dyn Event>) -> Option<Arc<Marker>> {
-    marker_of(&list.status, event).filter(|marker| matches!(marker.appended.get(), Some(Some(_))))
+    marker_of(&list.status, event).filter(|marker| marker.appended.get().is_some())
 }
 
 /// Another group's failure is for that group to report, and ours ends the wait.

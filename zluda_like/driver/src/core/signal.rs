@@ -6,7 +6,8 @@ use anywarp_device::{Address, poll};
 use cuda_driver_sys::*;
 
 use super::error::{INVALID_VALUE, Result, unsupported, valid};
-use super::{Context, Gpu, Stream, memory};
+use super::memory::{self, Allocation, Origin};
+use super::{Context, Gpu, Stream};
 
 /// A checked batch, with the description that a graph node gives back.
 #[derive(Clone)]
@@ -29,6 +30,8 @@ struct Word {
     gpu: &'static Gpu,
     address: Address,
     bytes: u64,
+    /// Otherwise it takes a copy, which a GPU may leave until its kernels have ended.
+    is_in_reach: bool,
 }
 
 impl Signals {
@@ -73,8 +76,10 @@ impl Signal {
             CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER.0
         };
         valid(step.flags <= most && step.address.is_multiple_of(bytes))?;
-        let gpu = memory::find_range(step.address, bytes)?.gpu;
-        let word = Word { gpu, address: step.address, bytes };
+        let Allocation { gpu, origin, .. } = &*memory::find_range(step.address, bytes)?;
+        let is_in_reach = matches!(origin, Origin::Pinned { .. } | Origin::Registered { .. })
+            || gpu.info().shares_host_memory;
+        let word = Word { gpu, address: step.address, bytes, is_in_reach };
         Ok(Some(Signal {
             word,
             value,
@@ -105,7 +110,7 @@ impl Word {
         let mut value = 0_u64;
         // SAFETY: the word is aligned and allocated, and freeing it waits for the stream.
         unsafe {
-            match (self.gpu.info().shares_host_memory, self.bytes) {
+            match (self.is_in_reach, self.bytes) {
                 (true, 4) => value = AtomicU32::from_ptr(self.address as _).load(Acquire).into(),
                 (true, _) => value = AtomicU64::from_ptr(self.address as _).load(Acquire),
                 _ => self.gpu.copy_now(&raw mut value as Address, self.address, self.bytes)?,
@@ -117,7 +122,7 @@ impl Word {
     fn store(self, value: u64) -> Result {
         // SAFETY: as for `load`.
         unsafe {
-            match (self.gpu.info().shares_host_memory, self.bytes) {
+            match (self.is_in_reach, self.bytes) {
                 (true, 4) => AtomicU32::from_ptr(self.address as _).store(value as u32, Release),
                 (true, _) => AtomicU64::from_ptr(self.address as _).store(value, Release),
                 _ => self.gpu.copy_now(self.address, &raw const value as Address, self.bytes)?,
