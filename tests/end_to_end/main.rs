@@ -1,6 +1,7 @@
 //! Tests that use the built product as a user does.
 
 mod commands;
+mod libraries;
 mod openmp;
 mod python;
 mod robustness;

@@ -38,7 +38,7 @@ fn bash_completes_commands_and_back_ends() {
         );
         desk.other("bash").args(["-c", &script]).finish().stdout
     };
-    assert_eq!(complete("anywarp pr"), "profile precompile\n");
+    assert_eq!(complete("anywarp pr"), "preload profile precompile\n");
     assert_eq!(complete("anywarp run --backend le"), "level-zero\n");
     for shell in ["zsh", "fish"] {
         desk.run(&format!("completions {shell}")).assert_stdout_has(&["check-memory"]);
