@@ -1,5 +1,5 @@
-//! cuBLAS. The tables in `api` declare its C functions, one of the `routines` checks the arguments of
-//! each family of them, and the work is matrix products, the `kernels` here, or factorisations.
+//! cuBLAS. The tables in `api` declare its C functions. One of the `routines` checks the arguments
+//! of each family, and the work is matrix products, the `kernels` here, or factorisations.
 
 mod api;
 mod call;

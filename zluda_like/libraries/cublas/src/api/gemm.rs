@@ -38,7 +38,8 @@ routines! { Status;
         a: Address, lda: i64, stridea: Stride, b: Address, ldb: i64, strideb: Stride, beta: Alpha,
         c: Address, ldc: i64, stridec: Stride, batches: i64)
     |call, e: Element| {
-        let operands = [strided(a, lda, stridea), strided(b, ldb, strideb), strided(c, ldc, stridec)];
+        let operands =
+            [strided(a, lda, stridea), strided(b, ldb, strideb), strided(c, ldc, stridec)];
         Gemm::new(e.into(), [transa, transb], [m, n, k], [alpha, beta], operands).run(call, batches)
     }, {
         (F32) cublasSgemmStridedBatched, cublasSgemmStridedBatched_64;
@@ -91,7 +92,8 @@ routines! { Status;
     |call| {
         let operands = [listed(a, lda), listed(b, ldb), listed(c, ldc)];
         let types = Types::with_algorithm([atype, btype, ctype], compute, algorithm)?;
-        Gemm::new(types, [transa, transb], [m, n, k], [alpha, beta], operands).run(call, launchable(batches)?)
+        let gemm = Gemm::new(types, [transa, transb], [m, n, k], [alpha, beta], operands);
+        gemm.run(call, launchable(batches)?)
     }, {
         () cublasGemmBatchedEx, cublasGemmBatchedEx_64;
     }
@@ -101,9 +103,11 @@ routines! { Status;
         strideb: Stride, beta: Alpha, c: Address, ctype: DataType, ldc: i64, stridec: Stride,
         batches: i64, compute: i32, algorithm: i32)
     |call| {
-        let operands = [strided(a, lda, stridea), strided(b, ldb, strideb), strided(c, ldc, stridec)];
+        let operands =
+            [strided(a, lda, stridea), strided(b, ldb, strideb), strided(c, ldc, stridec)];
         let types = Types::with_algorithm([atype, btype, ctype], compute, algorithm)?;
-        Gemm::new(types, [transa, transb], [m, n, k], [alpha, beta], operands).run(call, launchable(batches)?)
+        let gemm = Gemm::new(types, [transa, transb], [m, n, k], [alpha, beta], operands);
+        gemm.run(call, launchable(batches)?)
     }, {
         () cublasGemmStridedBatchedEx, cublasGemmStridedBatchedEx_64;
     }
@@ -114,7 +118,8 @@ routines! { Status;
         compute: i32)
     |call| {
         let (trans, sizes, scalars) = ([transa, transb], [m, n, k], [alpha, beta]);
-        let (types, operands) = (Types::given([atype, btype, ctype], compute)?, [(a, lda), (b, ldb), (c, ldc)]);
+        let types = Types::given([atype, btype, ctype], compute)?;
+        let operands = [(a, lda), (b, ldb), (c, ldc)];
         Groups { types, trans, sizes, scalars, operands, batches }.run(call, groups)
     }, {
         () cublasGemmGroupedBatchedEx, cublasGemmGroupedBatchedEx_64;

@@ -23,8 +23,10 @@ fn find_xt(handle: usize) -> Result<Arc<Blas>> {
 
 functions! { Status;
     cublasCreate_v2(handle: *mut usize) = |out: Out<usize>| out.set(HANDLES.insert(Blas::new()?));
-    cublasDestroy_v2(handle: usize) = |it| HANDLES.remove(it).map(drop).ok_or(Error::NotInitialized);
-    cublasSetStream_v2(handle: usize, stream: CUstream) = |it, stream| set_stream(&*find(it)?, stream);
+    cublasDestroy_v2(handle: usize) =
+        |it| HANDLES.remove(it).map(drop).ok_or(Error::NotInitialized);
+    cublasSetStream_v2(handle: usize, stream: CUstream) =
+        |it, stream| set_stream(&*find(it)?, stream);
     cublasGetStream_v2(handle: usize, stream: *mut CUstream) =
         |it, out: Out<CUstream>| out.set(find(it)?.handle.stream().raw());
     cublasSetWorkspace_v2(handle: usize, address: u64, bytes: u64) = set_workspace;
@@ -32,14 +34,17 @@ functions! { Status;
     cublasGetPointerMode_v2(handle: usize, mode: *mut i32) =
         |it, out: Out<i32>| out.set(find(it)?.handle.has_device_scalars().into());
 
-    cublasGetVersion_v2(handle: usize, version: *mut i32) = |_: usize, out: Out<i32>| out.set(VERSION_13);
+    cublasGetVersion_v2(handle: usize, version: *mut i32) =
+        |_: usize, out: Out<i32>| out.set(VERSION_13);
     cublasGetVersion_v2_so12(handle: usize, version: *mut i32) =
         |_: usize, out: Out<i32>| out.set(VERSION_12);
     cublasGetProperty(part: u32, value: *mut i32) = |part, out| property(VERSION_13, part, out);
-    cublasGetProperty_so12(part: u32, value: *mut i32) = |part, out| property(VERSION_12, part, out);
+    cublasGetProperty_so12(part: u32, value: *mut i32) =
+        |part, out| property(VERSION_12, part, out);
 
     cublasXtCreate(handle: *mut usize) = |out: Out<usize>| out.set(XT_HANDLES.insert(Blas::new()?));
-    cublasXtDestroy(handle: usize) = |it| XT_HANDLES.remove(it).map(drop).ok_or(Error::NotInitialized);
+    cublasXtDestroy(handle: usize) =
+        |it| XT_HANDLES.remove(it).map(drop).ok_or(Error::NotInitialized);
     cublasXtDeviceSelect(handle: usize, count: i32, devices: *const i32) = select_devices;
     cublasXtGetNumBoards(count: i32, devices: *const i32, boards: *mut i32) = count_boards;
 }
@@ -82,7 +87,8 @@ settings! {
     cublasGetFixedPointEmulationMantissaBitOffset cublasSetFixedPointEmulationMantissaBitOffset
         MantissaBitOffset: i32 = |_, _| true;
     cublasGetFixedPointEmulationMantissaBitCountPointer
-        cublasSetFixedPointEmulationMantissaBitCountPointer MantissaBitsPointer: usize = |_, _| true;
+        cublasSetFixedPointEmulationMantissaBitCountPointer MantissaBitsPointer: usize =
+            |_, _| true;
     ;
     find_xt:
     cublasXtGetBlockDim cublasXtSetBlockDim XtBlockSize: i32 = |_, size| size > 0;

@@ -44,7 +44,8 @@ macro_rules! adapted {
         $family:ident $parameters:tt |$result:ident| $words:tt
         { $($function:ident $values:tt -> $returned:ty $(where $by_value:ty)?;)* }
     )*) => {$($(
-        adapted!(@one $family $function $parameters $result $words $values $returned, $($by_value)?);
+        adapted!(@one $family $function $parameters $result $words $values $returned,
+            $($by_value)?);
     )*)*};
     (@one $family:ident $function:ident ($($name:ident: $ty:ty),*) $result:ident [$($word:expr),*]
         ($($value:expr),*) $returned:ty, $($by_value:ty)?) => {
@@ -55,9 +56,9 @@ macro_rules! adapted {
             unsafe extern "C" fn $function($($name: $ty),*) -> $returned {
                 let mut returned = <$returned>::default();
                 let $result = (&raw mut returned).expose_provenance() as i64;
-                let words = [$($word.word()),*];
+                let (symbol, words) = (symbol!($function), [$($word.word()),*]);
                 // SAFETY: the caller keeps the manual's rules.
-                remember(unsafe { $family::enter(symbol!($function), Form::Legacy, &words, $($value),*) }.0);
+                remember(unsafe { $family::enter(symbol, Form::Legacy, &words, $($value),*) }.0);
                 returned
             }
         };

@@ -105,7 +105,8 @@ routines! { Status;
         sumtype: DataType)
     |call| {
         existing(&[xtype, resulttype, sumtype])?;
-        let e = element_of(&[xtype], [resulttype, sumtype], |e, it| it == [e.real(), e.real().sum()])?;
+        let e =
+            element_of(&[xtype], [resulttype, sumtype], |e, it| it == [e.real(), e.real().sum()])?;
         level1::measure(call, Nrm2, e, n, one(x, incx), result)
     }, {
         () cublasNrm2Ex, cublasNrm2Ex_64;
@@ -114,7 +115,8 @@ routines! { Status;
     asum_ex(n: i64, x: Address, xtype: DataType, incx: i64, result: Pointer, resulttype: DataType,
         sumtype: DataType)
     |call| {
-        let e = element_of(&[xtype], [resulttype, sumtype], |e, it| it == [e.real().sum(), e.sum()])?;
+        let e =
+            element_of(&[xtype], [resulttype, sumtype], |e, it| it == [e.real().sum(), e.sum()])?;
         level1::measure(call, Asum, e, n, one(x, incx), result)
     }, {
         () cublasAsumEx, cublasAsumEx_64;
@@ -160,7 +162,8 @@ routines! { Status;
     rot_ex(n: i64, x: Address, xtype: DataType, incx: i64, y: Address, ytype: DataType, incy: i64,
         c: RealAlpha, s: Alpha, cstype: DataType, sumtype: DataType)
     |call| {
-        let allowed = |e: Element, [cs, sum]: [Element; 2]| sum == e.sum() && [e, e.real()].contains(&cs);
+        let allowed =
+            |e: Element, [cs, sum]: [Element; 2]| sum == e.sum() && [e, e.real()].contains(&cs);
         let e = element_of(&[xtype, ytype], [cstype, sumtype], allowed)?;
         let scalars = call.scalars(c, s, cstype.element()?)?;
         level1::map(call, Rotate, e, n, [one(x, incx), one(y, incy)], &scalars)

@@ -44,7 +44,8 @@ routines! { Status;
         x: Address, incx: i64, stridex: Stride, beta: Alpha, y: Address, incy: i64, stridey: Stride,
         batches: i64)
     |call, e: Element, output: Element| {
-        let operands = [strided(a, lda, stridea), strided(x, incx, stridex), strided(y, incy, stridey)];
+        let operands =
+            [strided(a, lda, stridea), strided(x, incx, stridex), strided(y, incy, stridey)];
         let scalars = call.scalars(alpha, beta, e.sum())?;
         level2::gemv(call, [e, output], (trans, [m, n], batches), scalars, operands)
     }, {
@@ -76,7 +77,8 @@ routines! { Status;
         // NVIDIA's library does not check it for an empty matrix.
         let lda = if n == 0 { 1 } else { lda };
         let a = Half::new(e, uplo, n, Full(a, lda))?;
-        a.mirrored_product(call, mirror, call.scalars(alpha, beta, e)?, [one(x, incx), one(y, incy)])
+        let scalars = call.scalars(alpha, beta, e)?;
+        a.mirrored_product(call, mirror, scalars, [one(x, incx), one(y, incy)])
     }, {
         (F32, Transpose) cublasSsymv_v2, cublasSsymv_v2_64, cublasSsymv;
         (F64, Transpose) cublasDsymv_v2, cublasDsymv_v2_64, cublasDsymv;
@@ -90,7 +92,8 @@ routines! { Status;
         beta: Alpha, y: Address, incy: i64)
     |call, e: Element, mirror: Trans| {
         let a = Half::new(e, uplo, n, Banded(a, lda, k))?;
-        a.mirrored_product(call, mirror, call.scalars(alpha, beta, e)?, [one(x, incx), one(y, incy)])
+        let scalars = call.scalars(alpha, beta, e)?;
+        a.mirrored_product(call, mirror, scalars, [one(x, incx), one(y, incy)])
     }, {
         (F32, Transpose) cublasSsbmv_v2, cublasSsbmv_v2_64, cublasSsbmv;
         (F64, Transpose) cublasDsbmv_v2, cublasDsbmv_v2_64, cublasDsbmv;
@@ -102,7 +105,8 @@ routines! { Status;
         y: Address, incy: i64)
     |call, e: Element, mirror: Trans| {
         let a = Half::new(e, uplo, n, Packed(a))?;
-        a.mirrored_product(call, mirror, call.scalars(alpha, beta, e)?, [one(x, incx), one(y, incy)])
+        let scalars = call.scalars(alpha, beta, e)?;
+        a.mirrored_product(call, mirror, scalars, [one(x, incx), one(y, incy)])
     }, {
         (F32, Transpose) cublasSspmv_v2, cublasSspmv_v2_64, cublasSspmv;
         (F64, Transpose) cublasDspmv_v2, cublasDspmv_v2_64, cublasDspmv;

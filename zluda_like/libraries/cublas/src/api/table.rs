@@ -27,16 +27,26 @@ macro_rules! routines {
         pub mod $family {
             use super::*;
 
-            routines!(@enter $status, $parameters, |$call $(, $fixed: $type)*| $body);
-            $(routines!(@forms $status, $parameters, $values, [Plain Wide Legacy Xt] $(($name))*);)*
+            type Returned = $status;
+
+            enter!($parameters |$call $(, $fixed: $type)*| $body);
+            $(forms!([Plain Wide Legacy Xt] [$($name)*] $parameters $values);)*
         }
     )*};
+}
 
-    (@enter $status:ty, ($($name:ident: $kind:ty),*), |$call:ident $(, $fixed:ident: $type:ty)*| $body:expr) => {
+/// Defines what all functions of a family call.
+macro_rules! enter {
+    (($($name:ident: $kind:ty),*) |$call:ident $(, $fixed:ident: $type:ty)*| $body:expr) => {
         /// # Safety
         /// The words are arguments that keep the manual's rules.
         #[inline(never)]
-        pub unsafe fn enter(symbol: &std::ffi::CStr, form: Form, words: &[Word], $($fixed: $type),*) -> $status {
+        pub unsafe fn enter(
+            symbol: &std::ffi::CStr,
+            form: Form,
+            words: &[Word],
+            $($fixed: $type),*
+        ) -> Returned {
             let routine = |$call: &Call| {
                 let &[$($name),*] = words else { unreachable!("there is one for each parameter") };
                 // SAFETY: the caller's promise.
@@ -44,36 +54,48 @@ macro_rules! routines {
                 $body
             };
             let names = stringify!(handle $($name)*);
-            anywarp_base::edge::Status::of($crate::api::table::run(symbol, names, form, words, &routine))
+            let result = $crate::api::table::run(symbol, names, form, words, &routine);
+            anywarp_base::edge::Status::of(result)
         }
     };
+}
 
-    (@forms $status:ty, $parameters:tt, $values:tt, $forms:tt) => {};
-    (@forms $status:ty, $parameters:tt, $values:tt, [$form:ident $($forms:ident)*] $name:tt $($names:tt)*) => {
-        routines!(@function $form $name $status, $parameters, $values);
-        routines!(@forms $status, $parameters, $values, [$($forms)*] $($names)*);
+/// Pairs the names of a row with their forms.
+macro_rules! forms {
+    ($forms:tt [] $($row:tt)*) => {};
+    ([$form:ident $($forms:ident)*] [$name:tt $($names:tt)*] $($row:tt)*) => {
+        function!($name $form $($row)*);
+        forms!([$($forms)*] [$($names)*] $($row)*);
     };
+}
 
-    (@function $form:ident (_) $($rest:tt)*) => {};
-    (@function Legacy ($function:ident) $status:ty, ($($name:ident: $kind:ty),*), ($element:ident $(, $value:expr)*)) => {
+macro_rules! function {
+    (_ $($row:tt)*) => {};
+    ($function:ident Plain $($row:tt)*) => { function!(@ $function Plain by Plain $($row)*); };
+    ($function:ident Wide $($row:tt)*) => { function!(@ $function Wide by Wide $($row)*); };
+    ($function:ident Xt $($row:tt)*) => { function!(@ $function Xt by Wide $($row)*); };
+    (@ $function:ident $form:ident by $raw:ident
+        ($($name:ident: $kind:ty),*) ($($value:expr),*)
+    ) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $function($($name: <$kind as Parameter>::Legacy<value!($element), value!(real $element)>),*) {
+        unsafe extern "C" fn $function(
+            handle: usize,
+            $($name: <$kind as Parameter>::$raw),*
+        ) -> Returned {
+            let words = [$($name.word()),*];
             // SAFETY: the caller keeps the manual's rules.
-            let status = unsafe { enter(symbol!($function), Form::Legacy, &[$($name.word()),*], $element, $($value),*) };
+            unsafe { enter(symbol!($function), Form::$form(handle), &words, $($value),*) }
+        }
+    };
+    ($function:ident Legacy ($($name:ident: $kind:ty),*) ($element:ident $(, $value:expr)*)) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $function(
+            $($name: <$kind as Parameter>::Legacy<value!($element), value!(real $element)>),*
+        ) {
+            let (symbol, words) = (symbol!($function), [$($name.word()),*]);
+            // SAFETY: the caller keeps the manual's rules.
+            let status = unsafe { enter(symbol, Form::Legacy, &words, $element, $($value),*) };
             $crate::api::status::remember(status.0);
-        }
-    };
-    (@function Xt ($function:ident) $($rest:tt)*) => {
-        routines!(@function Xt as Wide ($function) $($rest)*);
-    };
-    (@function $form:ident ($function:ident) $($rest:tt)*) => {
-        routines!(@function $form as $form ($function) $($rest)*);
-    };
-    (@function $form:ident as $integers:ident ($function:ident) $status:ty, ($($name:ident: $kind:ty),*), ($($value:expr),*)) => {
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $function(handle: usize, $($name: <$kind as Parameter>::$integers),*) -> $status {
-            // SAFETY: the caller keeps the manual's rules.
-            unsafe { enter(symbol!($function), Form::$form(handle), &[$($name.word()),*], $($value),*) }
         }
     };
 }

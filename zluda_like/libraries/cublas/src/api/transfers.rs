@@ -11,12 +11,18 @@ macro_rules! transfers {
         functions! { Transferred; $($(
             $vector(n: $int, size: $int, x: u64, incx: $int, y: u64, incy: $int) =
                 |n, size, x, incx, y, incy| copy::<$int>([1, n, size], (x, incx), (y, incy), None);
-            $vector_async(n: $int, size: $int, x: u64, incx: $int, y: u64, incy: $int, on: CUstream) =
-                |n, size, x, incx, y, incy, on| copy::<$int>([1, n, size], (x, incx), (y, incy), Some(on));
+            $vector_async(
+                n: $int, size: $int, x: u64, incx: $int, y: u64, incy: $int, stream: CUstream
+            ) = |n, size, x, incx, y, incy, stream| {
+                copy::<$int>([1, n, size], (x, incx), (y, incy), Some(stream))
+            };
             $matrix(m: $int, n: $int, size: $int, a: u64, lda: $int, b: u64, ldb: $int) =
                 |m, n, size, a, lda, b, ldb| copy::<$int>([m, n, size], (a, lda), (b, ldb), None);
-            $matrix_async(m: $int, n: $int, size: $int, a: u64, lda: $int, b: u64, ldb: $int, on: CUstream) =
-                |m, n, size, a, lda, b, ldb, on| copy::<$int>([m, n, size], (a, lda), (b, ldb), Some(on));
+            $matrix_async(
+                m: $int, n: $int, size: $int, a: u64, lda: $int, b: u64, ldb: $int, stream: CUstream
+            ) = |m, n, size, a, lda, b, ldb, stream| {
+                copy::<$int>([m, n, size], (a, lda), (b, ldb), Some(stream))
+            };
         )*)*}
     };
 }

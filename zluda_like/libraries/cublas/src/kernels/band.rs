@@ -1,5 +1,5 @@
-//! A [`Stored`] matrix by a vector, and the solve that undoes it. A block sums 32 outputs at a time,
-//! and lanes always run down a stored column.
+//! A [`Stored`] matrix by a vector, and the solve that undoes it. A block sums 32 outputs at a
+//! time, and lanes always run down a stored column.
 
 use anywarp_base::{Element, Extent, Generated, Inside, Recipe, Result, Scalar, Stream, arguments};
 use anywarp_builder::*;

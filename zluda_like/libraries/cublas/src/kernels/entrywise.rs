@@ -97,7 +97,7 @@ macro_rules! kernel {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Sum(Element, Element);
 
-/// `C = alpha A + beta B`. A term whose scalar is 0 is not read, and one whose scalar is 1 is exact.
+/// `C = alpha A + beta B`. A term whose scalar is 0 is not read. A scalar of 1 changes no bit.
 pub fn sum(stream: &Stream, c: Stored, terms: [(Scalar, Stored); 2], is_hermitian: bool) -> Result {
     let is_near = terms.iter().all(|(_, term)| term.extent.matrix.row_stride == 1);
     let target = (c, is_hermitian, if is_near { RUN } else { SHORT_RUN });
@@ -170,7 +170,8 @@ kernel! { Update("rank_update", (Scalar, [Vector; 2], [bool; 2]))
         exit_if(alpha.is_zero());
         let part = target.part(self.0);
         let of_x = alpha * y.load(part.column).conj_if(conjugates);
-        let of_y = either(is_mutual, || (alpha * x.load(part.column)).conj_if(conjugates), || alpha);
+        let image = || (alpha * x.load(part.column)).conj_if(conjugates);
+        let of_y = either(is_mutual, image, || alpha);
         part.fill(|row| {
             let sum = x.load(row).mul_add(of_x, part.start.at(row).load());
             either(is_mutual, || y.load(row).mul_add(of_y, sum), || sum)

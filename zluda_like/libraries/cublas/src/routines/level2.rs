@@ -28,7 +28,7 @@ pub fn gemv(
     scalars: [Scalar; 2],
     [a, x, y]: [Operand; 3],
 ) -> Result {
-    // As in NVIDIA's library, a negative size is no error, nor is it one for x to repeat an element.
+    // As in NVIDIA's library, neither a negative size nor an `incx` of 0 is an error.
     if m <= 0 || n <= 0 || batches == 0 {
         return Ok(());
     }
