@@ -129,7 +129,8 @@ functions! { Status;
 }
 
 fn set_capacity(capacity: usize) -> Result {
-    CACHE_CAPACITY.store(capacity, Relaxed);
+    let rounded = capacity.checked_next_power_of_two().ok_or(Error::InvalidValue)?;
+    CACHE_CAPACITY.store(if capacity == 0 { 0 } else { rounded }, Relaxed);
     Ok(())
 }
 

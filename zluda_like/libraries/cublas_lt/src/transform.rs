@@ -150,8 +150,19 @@ impl Elementwise<5> for Combine {
             });
             let sum = terms.reduce(|sum, term| sum + term).unwrap_or(zero);
             let (access, place) = place(0).expect("there is always a C");
-            access.data_type.store(place, sum);
+            access.data_type.store(place, as_in_c(sum, access.data_type));
         });
+    }
+}
+
+/// Unlike a product, a transform cuts off an integer's fraction, and lets a byte wrap.
+fn as_in_c(number: Number, data_type: Type) -> Number {
+    match data_type {
+        Type::Plain(element) if element.is_integer() && !number.element().is_integer() => {
+            let whole = number.lt(0.0).select(-(-number).floor(), number.floor());
+            Number::from_bits(element, whole.to_int())
+        }
+        _ => number,
     }
 }
 

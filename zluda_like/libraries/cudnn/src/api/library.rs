@@ -58,6 +58,12 @@ calls! {
         out.set(choice(&VERSION, property)?)
     }
 
+    // NVIDIA's comes in parts, whose versions might differ. Ours is one file.
+    cudnnGraphVersionCheck() { Ok(()) }
+    cudnnOpsVersionCheck() { Ok(()) }
+    cudnnCnnVersionCheck() { Ok(()) }
+    cudnnAdvVersionCheck() { Ok(()) }
+
     cudnnCreate(out: Out<RawHandle>) {
         out.set(RawHandle(HANDLES.insert(Handle::new()?)))
     }

@@ -65,7 +65,22 @@ impl Graph {
             unmade.remove(&node.output.id);
             nodes.push(node);
         }
-        Ok(Graph(nodes))
+        Ok(Graph(nodes).sparing_masked_rows())
+    }
+
+    /// Products with an exponential are attention, which NVIDIA's library runs as one kernel.
+    fn sparing_masked_rows(mut self) -> Graph {
+        let has = |test: fn(&Operation) -> bool| self.0.iter().any(|node| test(&node.operation));
+        let is_attention = has(|it| matches!(it, Operation::Product))
+            && has(|it| {
+                matches!(it, Operation::Pointwise(Pointwise { function: Function::Exp, .. }))
+            });
+        for node in &mut self.0 {
+            if let Operation::Pointwise(pointwise) = &mut node.operation {
+                pointwise.spares_masked = is_attention;
+            }
+        }
+        self
     }
 
     /// # Safety

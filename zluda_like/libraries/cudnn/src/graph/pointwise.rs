@@ -86,6 +86,9 @@ pub struct Pointwise {
     pub constants: [f64; 3],
     /// That of [`Function::Index`].
     pub axis: i64,
+    /// In attention, where a row that is wholly masked gives zeros, and so `-inf - -inf` and `0 / 0`
+    /// are their first operands.
+    pub spares_masked: bool,
 }
 
 impl Pointwise {
@@ -101,11 +104,13 @@ impl Pointwise {
         if self.function == Function::Index {
             tensors[1] = Tensor::index(self.axis as usize, output.size(self.axis as usize));
         }
-        let key = Kernel {
-            function: self.function,
-            inputs: inputs.len(),
-            is_scaled: self.factors != [1.0; 2],
+        let spared = match self.function {
+            Function::Subtract if self.spares_masked => Some(f64::NEG_INFINITY.to_bits()),
+            Function::Divide if self.spares_masked => Some(0),
+            _ => None,
         };
+        let is_scaled = self.factors != [1.0; 2];
+        let key = Kernel { function: self.function, inputs: inputs.len(), is_scaled, spared };
         let scalar = |value| Scalar::Value(value, 0.0);
         key.run(stream, (self.factors.map(scalar), self.constants.map(scalar)), tensors)
     }
@@ -116,6 +121,8 @@ struct Kernel {
     function: Function,
     inputs: usize,
     is_scaled: bool,
+    /// The first operand is the result if it is this, as bits.
+    spared: Option<u64>,
 }
 
 impl Elementwise<4> for Kernel {
@@ -136,7 +143,9 @@ impl Elementwise<4> for Kernel {
                 }
                 _ => inputs[index].load(),
             });
-            output.store(self.function.apply(numbers, constants));
+            let (x, result) = (numbers[0], self.function.apply(numbers, constants));
+            output
+                .store(self.spared.map_or(result, |it| x.eq(f64::from_bits(it)).select(x, result)));
         });
     }
 }
@@ -146,7 +155,7 @@ pub fn kernels(element: Element) -> Vec<Recipe> {
     let some = if element == element.sum() { FUNCTIONS } else { &FUNCTIONS[..1] };
     some.iter()
         .map(|&(function, _, inputs)| {
-            Kernel { function, inputs, is_scaled: true }.recipe([element; 4])
+            Kernel { function, inputs, is_scaled: true, spared: None }.recipe([element; 4])
         })
         .collect()
 }

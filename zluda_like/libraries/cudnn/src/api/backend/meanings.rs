@@ -209,7 +209,13 @@ impl Record {
         };
         let factors = [FIRST_FACTOR, SECOND_FACTOR].map(|it| self.real(it, 1.0));
         Ok((
-            Pointwise { function, factors, constants, axis: settings.integer(AXIS).unwrap_or(-1) },
+            Pointwise {
+                function,
+                factors,
+                constants,
+                axis: settings.integer(AXIS).unwrap_or(-1),
+                spares_masked: false,
+            },
             inputs,
         ))
     }
