@@ -1,10 +1,12 @@
 //! The functions for convolutions that are older than graphs. Every algorithm that a program names is
 //! our one.
 
-use anywarp_base::{Items, Out, Result, Scalar, Stream, valid};
+use anywarp_base::{Items, Out, Result, Scalar, Stream, edge, valid};
 use anywarp_tensor::{Elementwise, Join, Reduction, Temporary, Tensor, blend};
 
-use super::edge::{Data, Descriptor, Factor, calls, choice, descriptors, element, scalars, size};
+use super::edge::{
+    Data, Descriptor, Factor, Status, calls, choice, descriptors, element, scalars, size,
+};
 use super::layers::Activating;
 use super::tensors::{Filter, Shape};
 use crate::convolution::{Convolution, Direction, Settings, Slide};
@@ -12,6 +14,8 @@ use crate::multiply::{ADD, REPLACE};
 
 /// How many algorithms each direction names, in the order of [`Direction`].
 const ALGORITHMS: [i32; 3] = [6, 7, 8];
+/// NVIDIA's library lists two of them twice, and programs size their arrays by its count.
+const FURTHER_RESULTS: i32 = 2;
 /// In each direction it is deterministic, and the one that PyTorch takes unasked.
 const OUR_ALGORITHM: i32 = 1;
 
@@ -94,26 +98,30 @@ impl How {
         convolution.run(stream, scalars(factors, &convolution.y)?)
     }
 
-    /// With one algorithm there is nothing to time.
-    fn find(
+    /// What a search finds: with one algorithm there is nothing to time. Its own status says whether
+    /// the tensors go together.
+    fn performance(
         self,
         direction: Direction,
         shapes: (Shape, Window, Shape),
-        wanted: i32,
-        count: Out<i32>,
-        results: Items<Performance>,
-    ) -> Result {
-        count.set(0)?;
-        self.convolution(direction, shapes, [0; 3])?;
-        size(wanted)?;
-        let math_type = self.get()?.math_type;
-        results.fill([Performance {
-            algorithm: OUR_ALGORITHM,
+    ) -> Result<Performance> {
+        let Status(status) =
+            edge::Status::of(self.convolution(direction, shapes, [0; 3]).map(drop));
+        let (algorithm, math_type) = (OUR_ALGORITHM, self.get()?.math_type);
+        Ok(Performance {
+            algorithm,
+            status,
             is_deterministic: 1,
             math_type,
             ..Performance::default()
-        }])?;
-        count.set(1)
+        })
+    }
+}
+
+impl Performance {
+    fn give(self, wanted: i32, count: Out<i32>, results: Items<Performance>) -> Result {
+        size(wanted)?;
+        results.fill([self]).and_then(|()| count.set(1))
     }
 }
 
@@ -127,23 +135,25 @@ macro_rules! queries {
         $most:ident $guess:ident $find:ident $find_with:ident $workspace:ident;)*) => {
         calls! {$(
             $most(_stream: Stream, count: Out<i32>) {
-                count.set(ALGORITHMS[Direction::$direction.output()])
+                count.set(ALGORITHMS[Direction::$direction.output()] + FURTHER_RESULTS)
             }
 
             $guess(_stream: Stream, $a: $a_type, $b: $b_type, how: How, $c: $c_type, wanted: i32,
                 count: Out<i32>, results: Items<Performance>) {
-                how.find(Direction::$direction, $shapes, wanted, count, results)
+                count.set(0)?;
+                how.convolution(Direction::$direction, $shapes, [0; 3])?;
+                how.performance(Direction::$direction, $shapes)?.give(wanted, count, results)
             }
 
             $find(_stream: Stream, $a: $a_type, $b: $b_type, how: How, $c: $c_type, wanted: i32,
                 count: Out<i32>, results: Items<Performance>) {
-                how.find(Direction::$direction, $shapes, wanted, count, results)
+                how.performance(Direction::$direction, $shapes)?.give(wanted, count, results)
             }
 
             $find_with(_stream: Stream, $a: $a_type, _a: Data, $b: $b_type, _b: Data, how: How,
                 $c: $c_type, _c: Data, wanted: i32, count: Out<i32>, results: Items<Performance>,
                 _workspace: u64, _bytes: usize) {
-                how.find(Direction::$direction, $shapes, wanted, count, results)
+                how.performance(Direction::$direction, $shapes)?.give(wanted, count, results)
             }
 
             $workspace(_stream: Stream, $a: $a_type, $b: $b_type, how: How, $c: $c_type,
