@@ -15,7 +15,7 @@ use crate::guard::{self, Call, Stop};
 use crate::kernel::{Habits, Kernel};
 use crate::patience::MAX_LIVE_BLOCKS;
 use crate::worker::{Worker, Workspace};
-use crate::{MAX_SHARED_BYTES, host};
+use crate::{MAX_SHARED_BYTES, float_modes, host};
 
 /// How often a block pauses between two looks at what else could run.
 const PAUSES_PER_LOOK: u32 = 64;
@@ -155,8 +155,10 @@ impl Grid {
             count > 0
         };
         let on_pause = || pauses.replace(pauses.get() + 1) < PAUSES_PER_LOOK && !group.has_failed();
+        let guard = worker.guard()?;
         // SAFETY: the workspace is this call's own and large enough, and the code is loaded.
-        let outcome = unsafe { worker.guard()?.run(&mut call, advance, &on_pause) };
+        let run = || unsafe { guard.run(&mut call, advance, &on_pause) };
+        let outcome = float_modes::flushing_if(self.kernel.facts.flushes, run);
         if call.paused_at != 0 {
             worker.offer_core();
             return Ok(Some(PausedBlock { call, workspace }));

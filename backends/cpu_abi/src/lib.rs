@@ -40,7 +40,7 @@ bitflags::bitflags! {
 impl Target {
     /// The whole operations that the compiler claims.
     pub fn features(self) -> Features {
-        let mut features = Features::MATRIX_PRODUCT | Features::MATRIX_TILES;
+        let mut features = Features::MATRIX_PRODUCT | Features::MATRIX_TILES | Features::FLUSHING;
         features |= Features::F16 | Features::BF16 | Features::DOT_BYTES | Features::DOT_HALF_WORDS;
         if self.contains(Target::AVX512) {
             features |= Features::DIRECTED_FMA | Features::EXP2 | Features::RECIPROCAL_ROOT;
@@ -71,6 +71,8 @@ pub struct CompiledKernel {
     pub context_bytes_per_warp: u64,
     /// Whether a block may wait for another block, another kernel or the host.
     pub waits: bool,
+    /// Whether it must run in the mode that takes and gives subnormals as zero.
+    pub flushes: bool,
     /// What did not become plain vector code, each with its line of PTX, in order.
     pub remarks: Vec<(u32, Remark)>,
 }
@@ -90,7 +92,8 @@ pub enum Remark {
 /// Runs one block, and returns zero or the number of a [`anywarp_ir::Trap`].
 ///
 /// `shared`, `local` and `context` are aligned to [`AREA_ALIGN`], belong to this call alone, and
-/// need no first contents. The code expects the default floating-point mode.
+/// need no first contents. The code expects the default floating-point mode, but for
+/// [`CompiledKernel::flushes`].
 pub type Entry = unsafe extern "C" fn(
     launch: *const LaunchFacts,
     parameters: *const u8,

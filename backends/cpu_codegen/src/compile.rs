@@ -54,6 +54,7 @@ fn generate(
         local_bytes_per_warp: emit::local_bytes_per_warp(kernel),
         context_bytes_per_warp: code.context_bytes_per_warp,
         waits: kernel.waits,
+        flushes: kernel.flushes,
         remarks: code.remarks.into_iter().collect(),
     })
 }

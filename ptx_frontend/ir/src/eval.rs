@@ -19,8 +19,7 @@ pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
             single(a).mul_add(single(b), single(c)).to_bits().into()
         }
         (Op::Fma, &[a, b, c]) => float(to, a).mul_add(float(to, b), float(to, c)).to_bits(),
-        (Op::Flushing(Flushing::Mul), &[a, b]) => flushing_fma(single(a), single(b), -0.0),
-        (Op::Flushing(Flushing::Fma), &[a, b, c]) => flushing_fma(single(a), single(b), single(c)),
+        (Op::Flushing(op), args) => flushing(op, args),
         (Op::Compare(op), &[a, b]) => compare(op, from, a, b).into(),
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize],
         (Op::Convert(op), &[a]) => convert(op, from, to, a),
@@ -45,8 +44,16 @@ fn single(bits: u64) -> f32 {
     f32::from_bits(bits as u32)
 }
 
-fn flushing_fma(a: f32, b: f32, c: f32) -> u64 {
-    let (result, twice) = (a.mul_add(b, c), (a + a).mul_add(b, c + c));
+fn flushing(op: Flushing, args: &[u64]) -> u64 {
+    let operand = |index: usize| single(unary(UnaryOp::FFlush, Type::B32, args[index]));
+    let (a, b) = (operand(0), operand(1));
+    let (result, twice) = match op {
+        Flushing::Add => (a + b, 2.0 * (a + b)),
+        Flushing::Sub => (a - b, 2.0 * (a - b)),
+        Flushing::Div => (a / b, (a + a) / b),
+        Flushing::Mul => (a * b, (a + a) * b),
+        Flushing::Fma => (a.mul_add(b, operand(2)), (a + a).mul_add(b, 2.0 * operand(2))),
+    };
     let is_tiny = twice.abs() < 2.0 * f32::MIN_POSITIVE;
     (if is_tiny { 0f32.copysign(result) } else { result }).to_bits().into()
 }

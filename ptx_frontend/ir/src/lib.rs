@@ -127,6 +127,8 @@ pub struct Kernel {
     pub waits: bool,
     /// Whether some of it became a state machine, in which threads take turns.
     pub is_general: bool,
+    /// Whether it must run in the mode in which the processor takes and gives subnormals as zero.
+    pub flushes: bool,
 }
 
 impl Kernel {
@@ -140,6 +142,7 @@ impl Kernel {
             local_bytes: 0,
             waits: false,
             is_general: false,
+            flushes: false,
         }
     }
 }

@@ -15,6 +15,7 @@ bitflags::bitflags! {
     /// A target, as the passes see it: the whole operations that its back end claims.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Features: u32 {
+        /// By a mode of the processor, and so only in kernels that [can run in it](crate::Kernel::flushes).
         const FLUSHING = 1;
         const DIRECTED_FMA = 1 << 1;
         const EXP2 = 1 << 2;
@@ -26,6 +27,7 @@ bitflags::bitflags! {
         const BF16 = 1 << 8;
         const DOT_BYTES = 1 << 9;
         const DOT_HALF_WORDS = 1 << 10;
+        const ELEMENTARY = 1 << 11;
         /// Dense products of 8-bit integers, and of floats of 16 bits or more that round to nearest.
         const MATRIX_PRODUCT = 1 << 16;
         /// Tiles in global and shared memory.

@@ -7,6 +7,7 @@ mod call_graph;
 mod calls;
 pub mod flatten_threads;
 mod flushes;
+mod flushing_mode;
 pub mod frame;
 mod fuse;
 mod general;
@@ -39,7 +40,7 @@ pub enum Error {
 }
 
 pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, Error> {
-    let Options { shape, features, effort } = options.into();
+    let Options { shape, mut features, effort } = options.into();
     let Program { parameter_bytes, shared_bytes, dynamic_shared_align, stack_limit, .. } = program;
     program.functions.values().for_each(|function| inspect("lowering", function));
     timed("inline", || inline::run(&mut program));
@@ -55,6 +56,10 @@ pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, 
     resolve_addresses(k, has_calls);
     optimise("test_windows", k, |k| generic::test_windows(&mut k.function));
     optimise("fuse", k, |k| fuse::run(&mut k.function));
+    if features.contains(Features::FLUSHING) {
+        optimise("flushing_mode", k, flushing_mode::run);
+        features.set(Features::FLUSHING, k.flushes);
+    }
     if effort == Effort::Full {
         optimise("flushes", k, |k| flushes::run(&mut k.function));
         optimise("selects", k, |k| selects::run(&mut k.function));

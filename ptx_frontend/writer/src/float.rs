@@ -73,6 +73,7 @@ impl Writer<'_> {
                 return put!(self, "rcp.approx.f32 {result}, {divisor};");
             }
             Compound::Quotient => "div.full",
+            Compound::Elementary(_) => unreachable!("the passes spell out {op:?}"),
             Compound::Half(op, format) => return self.half(op, format, inst),
             Compound::DotBytes(a, b) => return self.dot("dp4a", [a, b], inst),
             Compound::DotHalfWords(a, b) => return self.dot("dp2a.lo", [a, b], inst),

@@ -50,12 +50,13 @@ fn run(input: &str, pass: Pass) -> Result<String, Box<dyn std::error::Error>> {
     pass(&mut kernel, &program);
     kernel.function.verify()?;
 
-    let Kernel { function, shared_bytes, local_bytes, waits, is_general, .. } = kernel;
+    let Kernel { function, shared_bytes, local_bytes, waits, is_general, flushes, .. } = kernel;
     let facts = [
         (shared_bytes > 0, format!("; {shared_bytes} bytes of shared memory\n")),
         (local_bytes > 0, format!("; {local_bytes} bytes of local memory\n")),
         (waits, "; may wait for another block\n".into()),
         (is_general, "; in the general form\n".into()),
+        (flushes, "; in the flushing mode\n".into()),
     ];
     let facts: String =
         facts.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect();

@@ -107,6 +107,8 @@ fn main() {
         Ok(())
     }));
     trials.push(trial("text".into(), || program().args(["text", "0..100"])));
+    trials
+        .push(trial("random::cpu::flushing".into(), || cpu().args(["random", "1000000..1000060"])));
     for &Device { name, run, seeds: [first, end] } in DEVICES {
         trials.push(trial(format!("files::{name}"), move || run().arg("files").args(files())));
         for (kernel, text) in long::all() {

@@ -76,6 +76,29 @@ fn a_guest_survives_a_fault_and_keeps_its_own_state() {
     assert_eq!(thread_state(), before);
 }
 
+#[test]
+fn subnormals_are_flushed_only_for_the_kernel_that_wants_that() {
+    if !is_alone(&[("ANYWARP_THREADS", "1")]) {
+        return;
+    }
+    let seen = leak(Mutex::new(Vec::new()));
+    for (flushes, faults) in [(true, false), (false, false), (true, true), (false, false)] {
+        let model = launch(1, move |_| {
+            seen.lock().unwrap().push(float_modes() & !0x3f);
+            if faults {
+                // SAFETY: the guard ends the block here.
+                unsafe { std::arch::asm!("mov byte ptr [8], 0") };
+            }
+            0
+        });
+        let facts = CompiledKernel { flushes, ..compiled(trampoline()) };
+        // SAFETY: this is the form that the device's `compile` gives.
+        let kernel = unsafe { device().load(&postcard::to_stdvec(&facts).unwrap()) }.unwrap();
+        assert_eq!(start(Launch { kernel, ..model }).synchronize().is_err(), faults);
+    }
+    assert_eq!(*seen.lock().unwrap(), [0x9fc0, 0x1f80, 0x9fc0, 0x1f80]);
+}
+
 /// As when a signal handler calls `exit`, and the program then waits for its device.
 #[test]
 fn a_wait_in_the_middle_of_a_block_fails_and_does_not_hang() {

@@ -32,6 +32,7 @@ pub fn compiled(image: Vec<u8>) -> CompiledKernel {
         local_bytes_per_warp: AREA_BYTES_PER_WARP,
         context_bytes_per_warp: AREA_BYTES_PER_WARP,
         waits: true,
+        flushes: false,
         remarks: Vec::new(),
     }
 }

@@ -3,7 +3,7 @@
 //! Lanes that are masked off hold anything, so nothing here may trap or give poison.
 
 use anywarp_cpu_abi::Target;
-use anywarp_ir::{BinaryOp, Comparison, Compound, Conversion, Op, UnaryOp};
+use anywarp_ir::{BinaryOp, Comparison, Compound, Conversion, Flushing, Op, UnaryOp};
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
 
@@ -27,6 +27,7 @@ impl<'c> Operation<'_, 'c> {
             (Op::Unary(op), &[a]) => self.unary(op, a),
             (Op::Binary(op), &[a, b]) => self.binary(op, a, b),
             (Op::Fma, _) => self.float_intrinsic("llvm.fma", args),
+            (Op::Flushing(op), _) => self.flushing(op, args),
             (Op::Compound(op), _) => self.compound(op, args),
             (Op::Compare(op), &[a, b]) => self.compare(op, a, b),
             (Op::Select, &[condition, a, b]) => self.llvm.select(condition, a, b),
@@ -47,6 +48,23 @@ impl<'c> Operation<'_, 'c> {
             Compound::DotHalfWords(x, y) => dot::of_half_words(self.llvm, [x, y], args),
             _ => avx512::compound(self.llvm, op, args),
         }
+    }
+
+    /// The processor's mode does the flushing, so LLVM must not drop a product with one or a sum
+    /// with zero. It can see neither through a fence.
+    fn flushing(&self, op: Flushing, args: &[V<'c>]) -> V<'c> {
+        let llvm = self.llvm;
+        let hidden = |index: usize| llvm.apply("llvm.arithmetic.fence", &[self.float(args[index])]);
+        let binary = |opcode| llvm.binary(opcode, hidden(0), hidden(1));
+        self.result(match op {
+            Flushing::Add => binary(Opcode::FAdd),
+            Flushing::Sub => binary(Opcode::FSub),
+            Flushing::Div => binary(Opcode::FDiv),
+            Flushing::Mul => binary(Opcode::FMul),
+            Flushing::Fma => {
+                llvm.apply("llvm.fma", &[self.float(args[0]), self.float(args[1]), hidden(2)])
+            }
+        })
     }
 
     fn float(&self, bits: V<'c>) -> V<'c> {

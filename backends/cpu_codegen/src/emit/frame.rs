@@ -127,11 +127,15 @@ fn describe(context: &Context, function: FunctionValue, kernel: &Kernel) {
     // Otherwise spilled vectors straddle cache lines.
     mark(AttributeLoc::Function, "alignstack", 64);
     // The image has no library to call, and a large frame must not step over a guard page.
-    for (key, value) in
-        [("no-builtins", ""), ("no-jump-tables", "true"), ("probe-stack", "inline-asm")]
-    {
+    let alone = [("no-builtins", ""), ("no-jump-tables", "true"), ("probe-stack", "inline-asm")];
+    let mode = kernel.flushes.then_some(("denormal-fp-math", "preserve-sign,preserve-sign"));
+    for (key, value) in alone.into_iter().chain(mode) {
         function.add_attribute(AttributeLoc::Function, context.create_string_attribute(key, value));
     }
+    // LLVM keeps work in rare ways only if it takes the branches' weights for a profile.
+    let name = context.metadata_string("function_entry_count").into();
+    let profile = context.metadata_node(&[name, context.i64_type().const_int(1, false).into()]);
+    function.as_global_value().set_metadata(profile, context.get_kind_id("prof"));
     (0..5).for_each(|index| mark(AttributeLoc::Param(index), "noalias", 0));
     (2..5).for_each(|index| mark(AttributeLoc::Param(index), "align", AREA_ALIGN as u64));
     for (index, bytes) in [(0, size_of::<LaunchFacts>() as u64), (1, kernel.parameter_bytes.into())]

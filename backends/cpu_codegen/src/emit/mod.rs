@@ -96,6 +96,7 @@ impl Emitter<'_, '_> {
             | Op::Unary(_)
             | Op::Binary(_)
             | Op::Fma
+            | Op::Flushing(_)
             | Op::Compound(_)
             | Op::Compare(_)
             | Op::Select

@@ -21,6 +21,7 @@ impl Emitter<'_> {
             Compound::Fma(_)
             | Compound::Exp2
             | Compound::Exp2Flushing
+            | Compound::Elementary(_)
             | Compound::Half(..)
             | Compound::DotBytes(..)
             | Compound::DotHalfWords(..) => {

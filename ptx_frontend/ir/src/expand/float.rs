@@ -1,19 +1,27 @@
 //! The whole operations of single precision that take more than a call to `numeric`.
 
-use crate::edit::Definitions;
+use crate::edit::{Definitions, Values};
 use crate::numeric::Float;
-use crate::{BinaryOp, Builder, Compound, Inst, Op, Rounding, Value};
+use crate::{BinaryOp, Builder, Compound, Flushing, Inst, Op, Rounding, Value};
 
 /// Twice the result has all its bits where the result itself would lose one to underflow.
-pub fn flushing(builder: &mut Builder, a: Value, b: Value, c: Option<Value>) -> Value {
-    let compute = |builder: &mut Builder, a, c: Option<Value>| match c {
-        Some(c) => builder.fma(a, b, c),
-        None => builder.fmul(a, b),
+pub fn flushing(b: &mut Builder, op: Flushing, args: &[Value]) -> Value {
+    let compute = |b: &mut Builder, args: &[Value]| match op {
+        Flushing::Add => b.fadd(args[0], args[1]),
+        Flushing::Sub => b.fsub(args[0], args[1]),
+        Flushing::Div => b.fdiv(args[0], args[1]),
+        Flushing::Mul => b.fmul(args[0], args[1]),
+        Flushing::Fma => b.fma(args[0], args[1], args[2]),
     };
-    let result = compute(builder, a, c);
-    let (a, c) = (builder.fadd(a, a), c.map(|c| builder.fadd(c, c)));
-    let twice = compute(builder, a, c);
-    Float::F32.flush_result(builder, result, twice)
+    let result = compute(b, args);
+    // A sum that underflows is exact.
+    if matches!(op, Flushing::Add | Flushing::Sub) {
+        return Float::F32.flush(b, result);
+    }
+    let mut doubled = Values::from(args);
+    doubled.iter_mut().step_by(2).for_each(|operand| *operand = b.fadd(*operand, *operand));
+    let twice = compute(b, &doubled);
+    Float::F32.flush_result(b, result, twice)
 }
 
 /// Whether it is how `expf` rounds down: a saturated fraction times a constant, plus a far larger one.

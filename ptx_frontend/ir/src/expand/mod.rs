@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use crate::edit::{self, Definitions, Values};
 use crate::numeric::approximate;
-use crate::{Builder, Compound, Features, Function, Inst, Op, UnaryOp, Value};
+use crate::{Builder, Compound, Elementary, Features, Function, Inst, Op, UnaryOp, Value};
 
 /// Says whether there were any. An expansion may branch, use variables, and use simpler whole
 /// operations, which are expanded in turn.
@@ -35,9 +35,7 @@ pub fn all_but(function: &mut Function, is_kept: impl Fn(&Inst) -> bool) -> bool
             }
             (Op::Compound(op), args) => Some(compound(b, op, args)),
             (Op::Matrix(op), _) => Some(matrix::expand(b, op, inst, as_loops)),
-            (Op::Flushing(_), args) => {
-                Some(smallvec![float::flushing(b, args[0], args[1], args.get(2).copied())])
-            }
+            (Op::Flushing(op), args) => Some(smallvec![float::flushing(b, op, args)]),
             (op, _) => unreachable!("{op} needs a feature, and has no expansion"),
         });
     }
@@ -52,6 +50,12 @@ fn compound(b: &mut Builder, op: Compound, args: &[Value]) -> Values {
         Compound::ReciprocalRoot => smallvec![approximate::reciprocal_root(b, args[0])],
         Compound::Root => smallvec![b.unary(UnaryOp::FSqrt, args[0])],
         Compound::Quotient => smallvec![b.fdiv(args[0], args[1])],
+        Compound::Elementary(function) => smallvec![match function {
+            Elementary::Log2Flushing => approximate::log2_flushing(b, args[0]),
+            Elementary::Sin => approximate::sin(b, args[0]),
+            Elementary::Cos => approximate::cos(b, args[0]),
+            Elementary::Tanh => approximate::tanh(b, args[0]),
+        }],
         Compound::Half(op, format) => smallvec![half::expand(b, op, format, args)],
         Compound::DotBytes(x, y) => smallvec![dot::expand(b, 8, [x, y], args)],
         Compound::DotHalfWords(x, y) => smallvec![dot::expand(b, 16, [x, y], args)],

@@ -2,7 +2,7 @@
 //! so. For the others, and for the interpreter, [`expand`](crate::expand) spells it out.
 
 use super::properties::*;
-use super::{HalfFormat, HalfOp, Rounding, Sign};
+use super::{Elementary, HalfFormat, HalfOp, Rounding, Sign};
 use crate::Features;
 use crate::Type::B32;
 
@@ -18,6 +18,7 @@ pub enum Compound(t) {
     Root => PURE | SLOW, t.is(&[B32], &[B32]), Features::FAST_ROOT;
     /// `(a, b)`: within two places, and within one if `a` is one.
     Quotient => PURE | SLOW, t.is(&[B32; 2], &[B32]), Features::FAST_QUOTIENT;
+    Elementary(function: Elementary) => PURE | SLOW, t.is(&[B32], &[B32]), Features::ELEMENTARY;
     Half(op: HalfOp, format: HalfFormat) => PURE, op.takes(t), format.feature();
     /// `(a, b, c)`: adds to `c` the products of the four bytes of `a` with those of `b`. It wraps.
     DotBytes(a: Sign, b: Sign) => PURE, t.is(&[B32; 3], &[B32]), Features::DOT_BYTES;

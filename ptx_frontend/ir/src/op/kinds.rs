@@ -61,10 +61,22 @@ pub enum Fusing {
 }
 
 pub enum Flushing {
+    Add,
+    Sub,
+    Div,
     /// `(a, b)`. It may be fused.
     Mul,
     /// `(a, b, c)`
     Fma,
+}
+
+/// They approximate, within the bounds that PTX gives.
+pub enum Elementary {
+    /// Takes a subnormal as zero.
+    Log2Flushing,
+    Sin,
+    Cos,
+    Tanh,
 }
 
 pub enum Rounding {

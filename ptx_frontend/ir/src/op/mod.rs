@@ -35,7 +35,8 @@ pub enum Op(t) {
     Fma => PURE, t.is(&[t.ty; 3], &[t.ty]) && is_word(t.ty);
     /// `(b32...) -> b32`: gives zero, of the right sign, where the result rounded to 24 bits is
     /// below the smallest normal. [`UnaryOp::FFlush`] would miss those that round up to it.
-    Flushing(op: Flushing) => PURE, t.is(op.operands(), &[B32]), Features::FLUSHING;
+    /// Only a kernel that [flushes](crate::Kernel::flushes) gives it subnormals, which count as zero.
+    Flushing(op: Flushing) => PURE | op.cost(), t.is(op.operands(), &[B32]), Features::FLUSHING;
     /// `() -> ()`: no product before it is fused with a sum after it.
     FusionLimit => PSEUDO, t.is(&[], &[]);
     /// One that some processors do in an instruction or two, and the others in many.

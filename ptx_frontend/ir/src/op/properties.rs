@@ -1,6 +1,6 @@
 //! What a pass may know of an operation without knowing which it is.
 
-use super::{Access, BinaryOp, Op, Order, Space, Special, UnaryOp};
+use super::{Access, BinaryOp, Flushing, Op, Order, Space, Special, UnaryOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Properties(u16);
@@ -92,6 +92,12 @@ impl BinaryOp {
     pub(super) fn cost(self) -> Properties {
         use BinaryOp::*;
         SLOW.only_if(matches!(self, DivS | DivU | RemS | RemU | FDiv))
+    }
+}
+
+impl Flushing {
+    pub(super) fn cost(self) -> Properties {
+        SLOW.only_if(self == Flushing::Div)
     }
 }
 

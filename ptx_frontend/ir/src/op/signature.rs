@@ -109,7 +109,7 @@ impl Conversion {
 impl Flushing {
     pub(super) fn operands(self) -> &'static [Type] {
         match self {
-            Flushing::Mul => &[B32; 2],
+            Flushing::Add | Flushing::Sub | Flushing::Div | Flushing::Mul => &[B32; 2],
             Flushing::Fma => &[B32; 3],
         }
     }

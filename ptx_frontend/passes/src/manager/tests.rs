@@ -32,6 +32,7 @@ fn each_pass_gives_what_its_files_expect() {
             ("promote_slots", |k, _| simplified(k, promote_slots::run)),
             ("test_windows", |k, _| simplified(k, generic::test_windows)),
             ("fuse", |k, _| simplified(k, fuse::run)),
+            ("flushing_mode", |k, _| _ = optimise("flushing_mode", k, flushing_mode::run)),
             ("flushes", |k, _| simplified(k, flushes::run)),
             ("selects", |k, _| simplified(k, selects::run)),
             ("expand", |k, _| simplified(k, |f| expand::run(f, Features::FAST_ROOT))),

@@ -4,7 +4,8 @@ use super::form::{FULL_WIDTH, Form, ROUNDINGS};
 use super::{compute, elementwise, half};
 use crate::ir::numeric::{Float, Rounding, approximate};
 use crate::ir::{
-    BinaryOp, Builder, Comparison, Compound, Flushing, Fusing, HalfOp, Op, Type, UnaryOp, Value,
+    BinaryOp, Builder, Comparison, Compound, Flushing, Fusing, HalfOp, Op, Operand, Type, UnaryOp,
+    Value,
 };
 use crate::lower::PtxType::{self, *};
 use crate::lower::{Context, Opcode, Result};
@@ -45,10 +46,16 @@ pub(super) fn mul(cx: &mut Context) -> Result<()> {
         return half::sum_or_product(cx, form, HalfOp::Mul);
     }
     match cx.take_one(ROUNDINGS) {
+        // As this, it is never fused.
+        Some(mode) if form.has_flushing_operation(mode) => {
+            form.apply_flushing(cx, Flushing::Fma, |b, [x, y]| {
+                [x, y, (-0.0).into_value(b, Type::B32)]
+            })
+        }
         Some(mode) => {
             form.apply(cx, |b, xy| form.underflowing(b, xy, |b, [x, y]| mode.multiply(b, x, y)))
         }
-        None if form.flushes => form.apply_flushing::<2>(cx, Flushing::Mul),
+        None if form.flushes => form.apply_flushing(cx, Flushing::Mul, |_, xy: [_; 2]| xy),
         None => form.apply(cx, |b, [x, y]| b.binary(BinaryOp::FMul(Fusing::Allowed), x, y)),
     }
 }
@@ -73,8 +80,8 @@ fn fma(cx: &mut Context) -> Result<()> {
 }
 
 fn fused(cx: &mut Context, form: Form, mode: Rounding) -> Result<()> {
-    if form.flushes && form.format == Float::F32 && mode == Rounding::Nearest {
-        return form.apply_flushing::<3>(cx, Flushing::Fma);
+    if form.has_flushing_operation(mode) {
+        return form.apply_flushing(cx, Flushing::Fma, |_, xyz: [_; 3]| xyz);
     }
     form.apply(cx, |b, xyz| match mode {
         Rounding::Nearest => mode.fma(b, xyz),
@@ -100,6 +107,9 @@ pub(super) fn div(cx: &mut Context) -> Result<()> {
         return form.apply(cx, |b, [x, y]| approximate::quotient(b, x, y));
     }
     let mode = cx.require_one(ROUNDINGS)?;
+    if form.has_flushing_operation(mode) {
+        return form.apply_flushing(cx, Flushing::Div, |_, xy: [_; 2]| xy);
+    }
     form.apply(cx, |b, xy| form.underflowing(b, xy, |b, [x, y]| mode.divide(b, x, y)))
 }
 

@@ -104,11 +104,22 @@ impl Form {
         })
     }
 
-    /// Lowers an operation that flushes its own result.
-    pub fn apply_flushing<const N: usize>(self, cx: &mut Context, op: Flushing) -> Result<()> {
-        Form { flushes: false, ..self }.apply::<N>(cx, |b, numbers| {
+    /// Whether [`Form::apply_flushing`] serves.
+    pub fn has_flushing_operation(self, mode: Rounding) -> bool {
+        self.flushes && self.format == Float::F32 && mode == Rounding::Nearest
+    }
+
+    /// Lowers an operation that flushes its own result. `arrange` gives its arguments.
+    pub fn apply_flushing<const N: usize, const M: usize>(
+        self,
+        cx: &mut Context,
+        op: Flushing,
+        arrange: impl Fn(&mut Builder, [Value; N]) -> [Value; M],
+    ) -> Result<()> {
+        Form { flushes: false, ..self }.apply(cx, |b, numbers| {
             let numbers = numbers.map(|number| self.flush(b, number));
-            b.value(Op::Flushing(op), &numbers, Type::B32)
+            let args = arrange(b, numbers);
+            b.value(Op::Flushing(op), &args, Type::B32)
         })
     }
 

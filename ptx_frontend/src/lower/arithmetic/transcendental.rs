@@ -4,7 +4,7 @@ use super::elementwise;
 use super::form::{FULL_WIDTH, Form, ROUNDINGS};
 use crate::ir::numeric::Float;
 use crate::ir::numeric::approximate::{self, reciprocal, reciprocal_root};
-use crate::ir::{Builder, Compound, Op, Operand, Type, Value};
+use crate::ir::{Builder, Compound, Elementary, Flushing, Op, Operand, Type, Value};
 use crate::lower::PtxType::{self, *};
 use crate::lower::{Context, Opcode, Result};
 
@@ -14,9 +14,11 @@ pub(super) const OPCODES: &[Opcode] = &[
     Opcode::new("rsqrt", rsqrt),
     Opcode::new("ex2", ex2),
     Opcode::new("lg2", lg2),
-    Opcode::new("sin", |cx| approximation(cx, &[F32], approximate::sin)),
-    Opcode::new("cos", |cx| approximation(cx, &[F32], approximate::cos)),
-    Opcode::new("tanh", |cx| approximation(cx, UP_TO_SINGLE, approximate::tanh)),
+    Opcode::new("sin", |cx| approximation(cx, &[F32], |b, x| elementary(b, Elementary::Sin, x))),
+    Opcode::new("cos", |cx| approximation(cx, &[F32], |b, x| elementary(b, Elementary::Cos, x))),
+    Opcode::new("tanh", |cx| {
+        approximation(cx, UP_TO_SINGLE, |b, x| elementary(b, Elementary::Tanh, x))
+    }),
 ];
 
 const UP_TO_SINGLE: &[PtxType] = &[F16, F16x2, Bf16, Bf16x2, F32];
@@ -25,6 +27,10 @@ type Function = fn(&mut Builder, Value) -> Value;
 
 fn compound(b: &mut Builder, op: Compound, x: Value) -> Value {
     b.value(Op::Compound(op), &[x], Type::B32)
+}
+
+fn elementary(b: &mut Builder, function: Elementary, x: Value) -> Value {
+    compound(b, Compound::Elementary(function), x)
 }
 
 fn exp2_flushing(b: &mut Builder, x: Value) -> Value {
@@ -44,6 +50,9 @@ fn rcp(cx: &mut Context) -> Result<()> {
         });
     }
     let mode = cx.require_one(ROUNDINGS)?;
+    if form.has_flushing_operation(mode) {
+        return form.apply_flushing(cx, Flushing::Div, |b, [x]| [1.0.into_value(b, Type::B32), x]);
+    }
     form.apply(cx, |b, [x]| {
         let one = 1.0.into_value(b, b.ty(x));
         form.underflowing(b, [one, x], |b, [one, x]| mode.divide(b, one, x))
@@ -103,7 +112,7 @@ fn ex2(cx: &mut Context) -> Result<()> {
 }
 
 fn lg2(cx: &mut Context) -> Result<()> {
-    self_flushing(cx, approximate::log2, approximate::log2_flushing)
+    self_flushing(cx, approximate::log2, |b, x| elementary(b, Elementary::Log2Flushing, x))
 }
 
 /// A function for which `.ftz` is a shorter way, and not more work.

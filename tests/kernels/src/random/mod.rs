@@ -50,6 +50,8 @@ pub use text::{Kernel, Part, Statement};
 use values::Kind;
 
 const MAX_DEPTH: u32 = 4;
+/// From this seed on, singles flush and nothing computes with doubles, as in most fast-math code.
+const FIRST_FLUSHING_SEED: u64 = 1_000_000;
 
 /// The threads that are certain to hold the same value.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -158,6 +160,7 @@ struct Generator {
     launch: Launch,
     writers: Vec<Writer>,
     threads_may_exit: bool,
+    flushes: bool,
     scope: Scope,
     statement: Statement,
     /// Once none is left, each body gets its least.
@@ -180,6 +183,7 @@ impl Kernel {
         let generator = Generator {
             writers,
             threads_may_exit: rng.u32(..100) < 30,
+            flushes: seed >= FIRST_FLUSHING_SEED,
             scope: Scope {
                 team: Team::Block,
                 depth: 0,

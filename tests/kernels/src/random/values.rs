@@ -95,6 +95,9 @@ impl Generator {
 
     fn operation(&mut self, kind: Kind, level: Level, depth: u32) -> String {
         let mut rest = self.pick(kind.operations());
+        while self.flushes && rest.contains("f64") {
+            rest = self.pick(kind.operations());
+        }
         let mut line = String::new();
         while let Some(at) = rest.find(['<', '%']) {
             line += &rest[..at];
@@ -119,7 +122,11 @@ impl Generator {
             };
             rest = &rest[end..];
         }
-        self.compute(kind, &(line + rest))
+        line += rest;
+        if self.flushes && !line.starts_with("selp") {
+            line = line.replace(".ftz", "").replacen(".f32", ".ftz.f32", 1);
+        }
+        self.compute(kind, &line)
     }
 
     pub(super) fn operand(&mut self, kind: Kind, level: Level) -> String {
@@ -153,6 +160,7 @@ impl Generator {
 
     pub(super) fn assign(&mut self) -> Option<()> {
         let kind = self.pick(&[Flag, Half, Word, Word, Word, Long, Long, Single, Single, Double]);
+        let kind = if self.flushes && kind > Word { Single } else { kind };
         let level = if self.chance(80) { Level::Thread } else { self.level_up_to(Level::Thread) };
         let (name, value) = (self.pick(kind.variables()), self.value(kind, level));
         if name == "%v0" || self.chance(30) {
