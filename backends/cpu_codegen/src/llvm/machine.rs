@@ -15,9 +15,10 @@ use inkwell::targets::{
 use crate::tuning::Tuning;
 
 /// The code is vectorised and inlined already. What is left is to tidy up, and to lift out of the
-/// loop over warps what they all share.
+/// loop over warps what they all share. Of that, what only a rare way needs goes back there.
 const PASSES: &str = "function(instsimplify,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,\
-    simplifycfg,loop-mssa(licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+    simplifycfg,loop-mssa(licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg,\
+    loop-sink)";
 
 /// Lifting thousands of values out of a long loop gains nothing, since they are spilled, and takes
 /// quadratic time. So does the search for induction variables.
