@@ -20,11 +20,13 @@ def perplexity(model: str, *options: object) -> float:
     return float(re.findall(r"Final estimate: PPL = (\S+)", log)[0])
 
 
-def check_perplexity(model: str, tokens: int, at_once: int) -> None:
-    options = ("--ctx-size", tokens, "--batch-size", tokens, "--chunks", 1, "-ub", at_once)
-    actual, expected = perplexity(model, *options), perplexity(model, *options, *OWN_CPU)
-    way = "token by token" if at_once == 1 else "in a batch"
-    report(f"{model}: perplexity of {tokens} tokens {way}", abs(actual / expected - 1), 0.02)
+def check_perplexity(model: str, chunks: int, length: int, batches: list[int]) -> None:
+    text = ("--chunks", chunks, "--ctx-size", length, "--batch-size", length)
+    expected = perplexity(model, *text, *OWN_CPU)
+    for batch in batches:
+        actual = perplexity(model, *text, "--ubatch-size", batch)
+        check = f"{model}: perplexity of {chunks * length:,} tokens, {batch} at a time"
+        report(check, abs(actual / expected - 1), 0.02)
 
 
 def rates(*options: object) -> list[dict]:
@@ -41,10 +43,10 @@ def check_bench() -> None:
 
 
 if IS_SMALL:
-    check_perplexity("Q8_0", 16, 1)
+    check_perplexity("F16", 1, 24, [24])
+    check_perplexity("Q8_0", 1, 24, [1])
 else:
     for model in "F16", "Q8_0", "Q4_K_M":
         # Batches and single tokens have different kernels.
-        check_perplexity(model, 512, 512)
-        check_perplexity(model, 64, 1)
+        check_perplexity(model, 4, 512, [512, 1])
     check_bench()
