@@ -1,5 +1,5 @@
-//! The search for algorithms. There is one, which takes every problem, and the product picks its own
-//! kernels. What a program configures is kept, and changes nothing.
+//! The search for algorithms. There is one, which takes every problem, and the product picks its
+//! own kernels. What a program configures is kept, and changes nothing.
 
 use std::ffi::c_void;
 

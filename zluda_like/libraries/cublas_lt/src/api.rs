@@ -34,14 +34,17 @@ impl FromC<usize, Error> for Live {
 
 /// The five functions of each kind of descriptor.
 macro_rules! descriptors {
-    ($($kind:ident { $($field:ident: $ty:ty),* }: $create:ident $init:ident $destroy:ident $set:ident $get:ident;)*) => {
+    ($($kind:ident { $($field:ident: $ty:ty),* }:
+        $create:ident $init:ident $destroy:ident $set:ident $get:ident;)*) => {
         functions! { Status; $(
             $create(out: *mut *mut $kind $(, $field: $ty)*) =
                 |out $(, $field: $ty)*| create(out, $kind { $($field,)* ..$kind::DEFAULT });
             $init(out: *mut $kind, room: usize $(, $field: $ty)*) =
-                |out, room $(, $field: $ty)*| init(out, room, $kind { $($field,)* ..$kind::DEFAULT });
+                |out, room $(, $field: $ty)*|
+                    init(out, room, $kind { $($field,)* ..$kind::DEFAULT });
             $destroy(descriptor: *mut $kind) = destroy::<$kind>;
-            $set(descriptor: *mut $kind, attribute: i32, value: *const c_void, size: usize) = set::<$kind>;
+            $set(descriptor: *mut $kind, attribute: i32, value: *const c_void, size: usize) =
+                set::<$kind>;
             $get(descriptor: *const $kind, attribute: i32, value: *mut c_void, room: usize,
                 written: *mut usize) = get::<$kind>;
         )*}
@@ -76,7 +79,7 @@ functions! { Status;
         |_: Live, how, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout,
             _: *const Algorithm, address, bytes, stream| {
             let problem = Problem::new(how, (a_layout, b_layout, c_layout, d_layout))?;
-            let room = if address == 0 { Workspace::default() } else { Workspace { address, bytes } };
+            let room = Workspace { address, bytes: if address == 0 { 0 } else { bytes } };
             matmul(&Stream::without_handle(stream, room)?, problem, [alpha, beta], [a, b, c, d])
         };
     cublasLtMatrixTransform(handle: usize, how: *const Transform, alpha: *const c_void, a: u64,
@@ -97,16 +100,19 @@ functions! { Status;
         c: *const Layout, d: *const Layout, algorithm: *const Algorithm, result: *mut Found) =
         |_: Live, how, a, b, c, d, algorithm: Items<Algorithm>, result: *mut Found| {
             let algorithm = algorithm.first(1)?[0];
-            algorithms::check(how, (a, b, c, d), algorithm, result.as_mut().ok_or(Error::InvalidValue)?)
+            let result = result.as_mut().ok_or(Error::InvalidValue)?;
+            algorithms::check(how, (a, b, c, d), algorithm, result)
         };
-    cublasLtMatmulAlgoGetIds(handle: usize, compute: i32, scale: i32, a: i32, b: i32, c: i32, d: i32,
-        wanted: i32, ids: *mut i32, count: *mut i32) =
+    cublasLtMatmulAlgoGetIds(handle: usize, compute: i32, scale: i32, a: i32, b: i32, c: i32,
+        d: i32, wanted: i32, ids: *mut i32, count: *mut i32) =
         |_: Live, compute, scale, a, b, c, d, wanted, ids, count| {
             algorithms::list([compute, scale, a, b, c, d], wanted, ids, count)
         };
     cublasLtMatmulAlgoInit(handle: usize, compute: i32, scale: i32, a: i32, b: i32, c: i32, d: i32,
         id: i32, out: *mut Algorithm) =
-        |_: Live, compute, scale, a, b, c, d, id, out| algorithms::init([compute, scale, a, b, c, d], id, out);
+        |_: Live, compute, scale, a, b, c, d, id, out| {
+            algorithms::init([compute, scale, a, b, c, d], id, out)
+        };
     cublasLtMatmulAlgoCapGetAttribute(algorithm: *const Algorithm, attribute: i32,
         value: *mut c_void, room: usize, written: *mut usize) = algorithms::capability;
     cublasLtMatmulAlgoConfigGetAttribute(algorithm: *const Algorithm, attribute: i32,
@@ -120,9 +126,11 @@ functions! { Status;
     cublasLtCreate(handle: *mut usize) = |out: Out<usize>| out.set(HANDLES.insert(Handle::new()?));
     cublasLtDestroy(handle: usize) = |handle| valid(HANDLES.remove(handle).is_some());
     cublasLtGetProperty(part: u32, value: *mut i32) = |part, out| property(VERSION_13, part, out);
-    cublasLtGetProperty_so12(part: u32, value: *mut i32) = |part, out| property(VERSION_12, part, out);
+    cublasLtGetProperty_so12(part: u32, value: *mut i32) =
+        |part, out| property(VERSION_12, part, out);
 
-    cublasLtLoggerSetLevel(level: i32) = |level: i32| valid((0..=6).contains(&level)).and_then(|()| log_if(level > 0));
+    cublasLtLoggerSetLevel(level: i32) =
+        |level: i32| valid((0..=6).contains(&level)).and_then(|()| log_if(level > 0));
     cublasLtLoggerSetMask(mask: i32) = |mask: i32| log_if(mask != 0);
     cublasLtLoggerSetCallback(callback: usize) = |callback: usize| log_if(callback != 0);
     cublasLtLoggerForceDisable() = || log_if(false);

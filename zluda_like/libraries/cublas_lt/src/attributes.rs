@@ -13,7 +13,8 @@ pub unsafe trait Descriptor: Copy {
     fn place(attribute: i32) -> Option<Range<usize>>;
 }
 
-/// Declares a descriptor of at most this many bytes: each attribute's number, name, type and default.
+/// Declares a descriptor of at most this many bytes: each attribute's number, name, type and
+/// default.
 macro_rules! descriptor {
     ($(#[$doc:meta])* $name:ident[$room:literal] {
         $($(#[$field_doc:meta])* $number:literal $field:ident: $ty:ty = $default:expr,)*

@@ -1,5 +1,5 @@
-//! cuBLASLt. A [`problem`] is a product whose [`descriptors`] have been checked, and [`matmul`] runs
-//! it as cuBLAS would, with an [`epilogue`] after it.
+//! cuBLASLt. A [`problem`] is a product whose [`descriptors`] have been checked, and [`matmul`]
+//! runs it as cuBLAS would, with an [`epilogue`] after it.
 
 mod algorithms;
 mod api;

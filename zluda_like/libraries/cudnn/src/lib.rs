@@ -1,5 +1,5 @@
-//! cuDNN: convolutions, batch normalisation, recurrent networks, graphs such as attention's, and the
-//! smaller layers that PyTorch calls.
+//! cuDNN: convolutions, batch normalisation, recurrent networks, graphs such as attention's, and
+//! the smaller layers that PyTorch calls.
 //!
 //! `api` has the C functions and their descriptors. The other modules see only checked
 //! [tensors](anywarp_tensor::Tensor), and work by matrix products and generated kernels.

@@ -1,8 +1,8 @@
 //! Strided tensors, and the two kinds of kernel that do most of the work on them.
 //!
 //! An [`Elementwise`] operation says what happens at one place of some tensors, and a [`Reduction`]
-//! what each place adds to a result. This crate finds the loops. Sizes and strides are arguments, so
-//! a new shape seldom needs a new kernel.
+//! what each place adds to a result. This crate finds the loops. Sizes and strides are arguments,
+//! so a new shape seldom needs a new kernel.
 
 #![forbid(unsafe_code)]
 

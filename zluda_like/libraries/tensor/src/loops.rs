@@ -1,7 +1,7 @@
 //! The loops over some tensors' common shape, as the host plans them and as a kernel reads them.
 //!
-//! Lanes run along one inner axis, which is cut into runs. The other axes, and the runs, are counted
-//! by flat indices that a whole warp shares, so that dividing them is cheap.
+//! Lanes run along one inner axis, which is cut into runs. The other axes, and the runs, are
+//! counted by flat indices that a whole warp shares, so that dividing them is cheap.
 
 use anywarp_base::{Argument, Element, Parameters, Result, unsupported};
 use anywarp_builder::{Axis, Int, Pointer, WARP_SIZE, block_index, for_range, thread, when};
@@ -58,8 +58,8 @@ pub fn narrow(count: u64) -> Result<u32> {
     if count < 1 << 31 { Ok(count as u32) } else { unsupported("a tensor of over 2^31 rows") }
 }
 
-/// What a kernel's code depends on for each tensor: its type, and its stride along the inner axis if
-/// that is 0 or 1.
+/// What a kernel's code depends on for each tensor: its type, and its stride along the inner axis
+/// if that is 0 or 1.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Form {
     pub element: Element,

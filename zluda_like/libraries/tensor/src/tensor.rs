@@ -13,8 +13,8 @@ pub struct Axis {
     pub stride: i64,
 }
 
-/// Beside other tensors, it repeats along each axis that it lacks or has once. Axes are matched from
-/// the first.
+/// Beside other tensors, it repeats along each axis that it lacks or has once. Axes are matched
+/// from the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tensor {
     pub address: u64,

@@ -1,5 +1,5 @@
-//! The functions for convolutions that are older than graphs. Every algorithm that a program names is
-//! our one.
+//! The functions for convolutions that are older than graphs. Every algorithm that a program names
+//! is our one.
 
 use anywarp_base::{Items, Out, Result, Scalar, Stream, edge, valid};
 use anywarp_tensor::{Elementwise, Join, Reduction, Temporary, Tensor, blend};
@@ -98,8 +98,8 @@ impl How {
         convolution.run(stream, scalars(factors, &convolution.y)?)
     }
 
-    /// What a search finds: with one algorithm there is nothing to time. Its own status says whether
-    /// the tensors go together.
+    /// What a search finds: with one algorithm there is nothing to time. Its own status says
+    /// whether the tensors go together.
     fn performance(
         self,
         direction: Direction,
@@ -131,8 +131,8 @@ descriptors! {
 
 /// The queries of one direction. They name its two inputs, and then its output.
 macro_rules! queries {
-    ($($direction:ident($a:ident: $a_type:ty, $b:ident: $b_type:ty, $c:ident: $c_type:ty) $shapes:tt:
-        $most:ident $guess:ident $find:ident $find_with:ident $workspace:ident;)*) => {
+    ($($direction:ident($a:ident: $a_type:ty, $b:ident: $b_type:ty, $c:ident: $c_type:ty)
+        $shapes:tt: $most:ident $guess:ident $find:ident $find_with:ident $workspace:ident;)*) => {
         calls! {$(
             $most(_stream: Stream, count: Out<i32>) {
                 count.set(ALGORITHMS[Direction::$direction.output()] + FURTHER_RESULTS)
@@ -176,14 +176,16 @@ queries! {
     Filter(x: Shape, y: Shape, w: Window) (x, w, y):
         cudnnGetConvolutionBackwardFilterAlgorithmMaxCount
         cudnnGetConvolutionBackwardFilterAlgorithm_v7 cudnnFindConvolutionBackwardFilterAlgorithm
-        cudnnFindConvolutionBackwardFilterAlgorithmEx cudnnGetConvolutionBackwardFilterWorkspaceSize;
+        cudnnFindConvolutionBackwardFilterAlgorithmEx
+        cudnnGetConvolutionBackwardFilterWorkspaceSize;
 }
 
 calls! {
     cudnnSetConvolutionNdDescriptor(how: How, rank: i32, padding: Items<i32>, stride: Items<i32>,
         dilation: Items<i32>, mode: i32, code: i32) {
         let rank = size(rank)? as usize;
-        how.set_slides([padding.first(rank)?, stride.first(rank)?, dilation.first(rank)?], mode, code)
+        let arrays = [padding.first(rank)?, stride.first(rank)?, dilation.first(rank)?];
+        how.set_slides(arrays, mode, code)
     }
 
     cudnnSetConvolution2dDescriptor(how: How, pad_h: i32, pad_w: i32, stride_h: i32, stride_w: i32,

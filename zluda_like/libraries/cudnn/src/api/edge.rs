@@ -63,7 +63,8 @@ macro_rules! parameters {
 }
 
 parameters! {
-    <> i32 = i32; <> u32 = u32; <> i64 = i64; <> u64 = u64; <> usize = usize; <> f32 = f32; <> f64 = f64;
+    <> i32 = i32; <> u32 = u32; <> i64 = i64; <> u64 = u64; <> usize = usize;
+    <> f32 = f32; <> f64 = f64;
     <T> Out<T> = *mut T; <T> Option<Out<T>> = *mut T; <T> Items<T> = *mut T;
     <T> Descriptor<T> = Descriptor<T>;
     <> Stream = RawHandle; <> RawHandle = RawHandle; <> Data = u64; <> Factor = *const c_void;
@@ -118,8 +119,8 @@ pub fn scalars([alpha, beta]: [Factor; 2], tensor: &Tensor) -> Result<[Scalar; 2
     Ok([alpha.read(tensor.element.sum())?, beta.read(tensor.element.sum())?])
 }
 
-/// What the program holds: null, or a place that is empty until it is set. It comes only from C, whose
-/// caller vouches for it.
+/// What the program holds: null, or a place that is empty until it is set. It comes only from C,
+/// whose caller vouches for it.
 #[repr(transparent)]
 pub struct Descriptor<T>(*mut Option<T>);
 

@@ -112,8 +112,8 @@ calls! {
         sampler::differentiate_grid(&stream, dtheta.0, transformer.grid(dgrid)?)
     }
 
-    cudnnSpatialTfSamplerForward(stream: Stream, transformer: Descriptor<Transformer>, alpha: Factor,
-        x_shape: Shape, x: Data, grid: Data, beta: Factor, y_shape: Shape, y: Data) {
+    cudnnSpatialTfSamplerForward(stream: Stream, transformer: Descriptor<Transformer>,
+        alpha: Factor, x_shape: Shape, x: Data, grid: Data, beta: Factor, y_shape: Shape, y: Data) {
         let (x, y) = (x_shape.at(x)?, y_shape.at(y)?);
         let grid = transformer.grid_between(grid, &x, &y)?;
         sampler::sample(&stream, y, x, grid, scalars([alpha, beta], &y)?)

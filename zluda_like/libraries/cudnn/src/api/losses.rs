@@ -48,7 +48,8 @@ calls! {
         loss.describe(code, 0, 0, USUAL_MOST_LABELS)
     }
 
-    cudnnSetCTCLossDescriptorEx(loss: Descriptor<Loss>, code: i32, normalisation: i32, gradients: i32) {
+    cudnnSetCTCLossDescriptorEx(loss: Descriptor<Loss>, code: i32, normalisation: i32,
+        gradients: i32) {
         loss.describe(code, normalisation, gradients, USUAL_MOST_LABELS)
     }
 
@@ -73,11 +74,11 @@ calls! {
         loss.get().and(shape.get()).and_then(|_| bytes.set(0))
     }
 
-    cudnnCTCLoss(stream: Stream, shape: Shape, x: Data, labels: Items<i32>, label_counts: Items<i32>,
-        durations: Items<i32>, costs: Data, gradient_shape: Shape, gradient: u64, _algorithm: i32,
-        loss: Descriptor<Loss>, _workspace: u64, _bytes: usize) {
-        let ((x, gradient), Loss(ctc, _)) = (tensors(shape, x, (gradient_shape, gradient))?, loss.get()?);
-        let samples = x.size(1) as usize;
+    cudnnCTCLoss(stream: Stream, shape: Shape, x: Data, labels: Items<i32>,
+        label_counts: Items<i32>, durations: Items<i32>, costs: Data, gradient_shape: Shape,
+        gradient: u64, _algorithm: i32, loss: Descriptor<Loss>, _workspace: u64, _bytes: usize) {
+        let (x, gradient) = tensors(shape, x, (gradient_shape, gradient))?;
+        let (Loss(ctc, _), samples) = (loss.get()?, x.size(1) as usize);
         let (counts, durations) = (label_counts.first(samples)?, durations.first(samples)?);
         let are_below = |all: &[i32], end: u64| all.iter().all(|&it| (it as u64) < end);
         valid(are_below(counts, 1 << 31) && are_below(durations, x.size(0) + 1))?;
@@ -85,7 +86,8 @@ calls! {
         valid(are_below(labels, x.size(2)))?;
         let all = [counts, durations, labels].concat().into_iter().flat_map(i32::to_ne_bytes);
         let arrays = stream.upload(&Vec::from_iter(all))?;
-        let [label_counts, durations, labels] = [0, 4, 8].map(|it| arrays.address() + it * x.size(1));
+        let [label_counts, durations, labels] =
+            [0, 4, 8].map(|it| arrays.address() + it * x.size(1));
         let most_labels = counts.iter().fold(0, |most, &it| most.max(it as u64));
         let targets = Targets { labels, label_counts, durations, most_labels };
         ctc.run(&stream, x, &targets, costs.0, gradient)
@@ -95,7 +97,8 @@ calls! {
         labels: u64, label_counts: Data, durations: Data, costs: Data, gradient_shape: Shape,
         gradient: u64, _bytes: usize, _workspace: u64) {
         let (x, gradient) = tensors(shape, x, (gradient_shape, gradient))?;
-        let (Loss(ctc, most_labels), label_counts, durations) = (loss.get()?, label_counts.0, durations.0);
+        let Loss(ctc, most_labels) = loss.get()?;
+        let (label_counts, durations) = (label_counts.0, durations.0);
         let targets = Targets { labels, label_counts, durations, most_labels };
         ctc.run(&stream, x, &targets, costs.0, gradient)
     }

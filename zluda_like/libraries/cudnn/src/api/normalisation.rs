@@ -67,14 +67,16 @@ calls! {
         x_shape: Shape, x: Data, y_shape: Shape, y: Data, shape: Shape, scale: Data, bias: Data,
         mean: Data, variance: Data, epsilon: f64) {
         let it = layer(&stream, mode, x_shape.at(x)?, (shape, scale), epsilon)?;
-        it.infer(y_shape.like(y, &it.x)?, bias.0, [mean.0, variance.0], scalars([alpha, beta], &it.x)?)
+        let y = y_shape.like(y, &it.x)?;
+        it.infer(y, bias.0, [mean.0, variance.0], scalars([alpha, beta], &it.x)?)
     }
 
     cudnnBatchNormalizationForwardTraining(stream: Stream, mode: i32, alpha: Factor, beta: Factor,
         x_shape: Shape, x: Data, y_shape: Shape, y: Data, shape: Shape, scale: Data, bias: Data,
         weight: f64, mean: u64, variance: u64, epsilon: f64, saved_mean: u64, saved_inverse: u64) {
         let it = layer(&stream, mode, x_shape.at(x)?, (shape, scale), epsilon)?;
-        train(it, (y_shape, y), bias, weight, [[mean, variance], [saved_mean, saved_inverse]], [alpha, beta])
+        let statistics = [[mean, variance], [saved_mean, saved_inverse]];
+        train(it, (y_shape, y), bias, weight, statistics, [alpha, beta])
     }
 
     cudnnBatchNormalizationForwardTrainingEx(stream: Stream, mode: i32, operations: i32,
@@ -84,27 +86,30 @@ calls! {
         _workspace: u64, _workspace_bytes: usize, _reserve: u64, _reserve_bytes: usize) {
         alone(operations)?;
         let it = layer(&stream, mode, x_shape.at(x)?, (shape, scale), epsilon)?;
-        train(it, (y_shape, y), bias, weight, [[mean, variance], [saved_mean, saved_inverse]], [alpha, beta])
+        let statistics = [[mean, variance], [saved_mean, saved_inverse]];
+        train(it, (y_shape, y), bias, weight, statistics, [alpha, beta])
     }
 
-    cudnnBatchNormalizationBackward(stream: Stream, mode: i32, data_alpha: Factor, data_beta: Factor,
-        alpha: Factor, beta: Factor, x_shape: Shape, x: Data, dy_shape: Shape, dy: Data,
-        dx_shape: Shape, dx: Data, shape: Shape, scale: Data, dscale: Data, dbias: Data, epsilon: f64,
-        saved_mean: u64, saved_inverse: u64) {
+    cudnnBatchNormalizationBackward(stream: Stream, mode: i32, data_alpha: Factor,
+        data_beta: Factor, alpha: Factor, beta: Factor, x_shape: Shape, x: Data, dy_shape: Shape,
+        dy: Data, dx_shape: Shape, dx: Data, shape: Shape, scale: Data, dscale: Data, dbias: Data,
+        epsilon: f64, saved_mean: u64, saved_inverse: u64) {
         let it = layer(&stream, mode, x_shape.at(x)?, (shape, scale), epsilon)?;
-        let (data, factors) = ([(dy_shape, dy), (dx_shape, dx)], [[data_alpha, data_beta], [alpha, beta]]);
+        let data = [(dy_shape, dy), (dx_shape, dx)];
+        let factors = [[data_alpha, data_beta], [alpha, beta]];
         differentiate(it, data, [dscale, dbias], [saved_mean, saved_inverse], factors)
     }
 
-    cudnnBatchNormalizationBackwardEx(stream: Stream, mode: i32, operations: i32, data_alpha: Factor,
-        data_beta: Factor, alpha: Factor, beta: Factor, x_shape: Shape, x: Data, _y_shape: Shape,
-        _y: u64, dy_shape: Shape, dy: Data, _dz_shape: Shape, _dz: u64, dx_shape: Shape, dx: Data,
-        shape: Shape, scale: Data, _bias: u64, dscale: Data, dbias: Data, epsilon: f64,
-        saved_mean: u64, saved_inverse: u64, _activation: usize, _workspace: u64,
+    cudnnBatchNormalizationBackwardEx(stream: Stream, mode: i32, operations: i32,
+        data_alpha: Factor, data_beta: Factor, alpha: Factor, beta: Factor, x_shape: Shape, x: Data,
+        _y_shape: Shape, _y: u64, dy_shape: Shape, dy: Data, _dz_shape: Shape, _dz: u64,
+        dx_shape: Shape, dx: Data, shape: Shape, scale: Data, _bias: u64, dscale: Data, dbias: Data,
+        epsilon: f64, saved_mean: u64, saved_inverse: u64, _activation: usize, _workspace: u64,
         _workspace_bytes: usize, _reserve: u64, _reserve_bytes: usize) {
         alone(operations)?;
         let it = layer(&stream, mode, x_shape.at(x)?, (shape, scale), epsilon)?;
-        let (data, factors) = ([(dy_shape, dy), (dx_shape, dx)], [[data_alpha, data_beta], [alpha, beta]]);
+        let data = [(dy_shape, dy), (dx_shape, dx)];
+        let factors = [[data_alpha, data_beta], [alpha, beta]];
         differentiate(it, data, [dscale, dbias], [saved_mean, saved_inverse], factors)
     }
 }

@@ -163,8 +163,8 @@ calls! {
         if states == 0 { Ok(()) } else { Generator(states).seed(&stream, seed) }
     }
 
-    cudnnRestoreDropoutDescriptor(dropping: Dropping, _stream: Stream, probability: f32, states: u64,
-        bytes: usize, _seed: u64) {
+    cudnnRestoreDropoutDescriptor(dropping: Dropping, _stream: Stream, probability: f32,
+        states: u64, bytes: usize, _seed: u64) {
         dropping.describe(probability, states, bytes)
     }
 
@@ -185,7 +185,8 @@ calls! {
         };
         let Network { input_size, hidden_size, output_size, layers, .. } = network;
         let is_huge = input_size.max(hidden_size) > MOST_FEATURES || layers > MOST_LAYERS;
-        if is_huge || output_size > hidden_size || (network.is_projected() && network.cell != Cell::Lstm) {
+        let may_project = network.cell == Cell::Lstm && output_size < hidden_size;
+        if is_huge || (output_size != hidden_size && !may_project) {
             return Err(Error::NotSupported);
         }
         match choice(&[false, true], input_mode)? {
@@ -217,7 +218,8 @@ calls! {
         number: i32, matrix_shape: Shape, matrix: Option<Out<u64>>, bias_shape: Shape,
         bias: Option<Out<u64>>) {
         let parts = weight_parts(&net.get()?, weights, unit, number)?;
-        for (part, (shape, out)) in parts.into_iter().zip([(matrix_shape, matrix), (bias_shape, bias)]) {
+        let outs = [(matrix_shape, matrix), (bias_shape, bias)];
+        for (part, (shape, out)) in parts.into_iter().zip(outs) {
             out.offer(part.map_or(0, |it| it.address));
             if !shape.is_null() {
                 shape.replace(part)?;
@@ -239,18 +241,21 @@ calls! {
         y_rows: Rows, y: Data, h_shape: Shape, hx: u64, hy: u64, c_shape: Shape, cx: u64, cy: u64,
         weight_bytes: usize, weights: Data, workspace_bytes: usize, workspace: u64,
         reserve_bytes: usize, reserve: u64) {
-        let (call, spaces) = (Call::new(net, x_rows)?, [(workspace_bytes, workspace), (reserve_bytes, reserve)]);
-        let pass = call.pass(&stream, choice(&[false, true], mode)?, (weight_bytes, weights), spaces)?;
+        let call = Call::new(net, x_rows)?;
+        let spaces = [(workspace_bytes, workspace), (reserve_bytes, reserve)];
+        let is_training = choice(&[false, true], mode)?;
+        let pass = call.pass(&stream, is_training, (weight_bytes, weights), spaces)?;
         let states = call.states([h_shape, c_shape], [[hx, cx], [hy, cy]])?;
         pass.forward(call.input(x_rows, x)?, call.output(y_rows, y)?, states)
     }
 
     // The reserve has all that these need of the outputs and the first states.
-    cudnnRNNBackwardData_v8(stream: Stream, net: Net, _lengths: u64, y_rows: Rows, _y: u64, dy: Data,
-        x_rows: Rows, dx: Data, h_shape: Shape, _hx: u64, dhy: u64, dhx: u64, c_shape: Shape,
-        _cx: u64, dcy: u64, dcx: u64, weight_bytes: usize, weights: Data, workspace_bytes: usize,
-        workspace: u64, reserve_bytes: usize, reserve: u64) {
-        let (call, spaces) = (Call::new(net, x_rows)?, [(workspace_bytes, workspace), (reserve_bytes, reserve)]);
+    cudnnRNNBackwardData_v8(stream: Stream, net: Net, _lengths: u64, y_rows: Rows, _y: u64,
+        dy: Data, x_rows: Rows, dx: Data, h_shape: Shape, _hx: u64, dhy: u64, dhx: u64,
+        c_shape: Shape, _cx: u64, dcy: u64, dcx: u64, weight_bytes: usize, weights: Data,
+        workspace_bytes: usize, workspace: u64, reserve_bytes: usize, reserve: u64) {
+        let call = Call::new(net, x_rows)?;
+        let spaces = [(workspace_bytes, workspace), (reserve_bytes, reserve)];
         let pass = call.pass(&stream, true, (weight_bytes, weights), spaces)?;
         let states = call.states([h_shape, c_shape], [[dhy, dcy], [dhx, dcx]])?;
         pass.data_gradient(call.input(x_rows, dx)?, call.output(y_rows, dy)?, states)
@@ -258,8 +263,10 @@ calls! {
 
     cudnnRNNBackwardWeights_v8(stream: Stream, net: Net, mode: i32, _lengths: u64, x_rows: Rows,
         x: Data, _h_shape: Shape, _hx: u64, _y_rows: Rows, _y: u64, weight_bytes: usize,
-        gradient: Data, workspace_bytes: usize, workspace: u64, reserve_bytes: usize, reserve: u64) {
-        let (call, spaces) = (Call::new(net, x_rows)?, [(workspace_bytes, workspace), (reserve_bytes, reserve)]);
+        gradient: Data, workspace_bytes: usize, workspace: u64, reserve_bytes: usize,
+        reserve: u64) {
+        let call = Call::new(net, x_rows)?;
+        let spaces = [(workspace_bytes, workspace), (reserve_bytes, reserve)];
         let pass = call.pass(&stream, true, (weight_bytes, gradient), spaces)?;
         pass.weight_gradient(call.input(x_rows, x)?, choice(&[ADD, REPLACE], mode)?)
     }

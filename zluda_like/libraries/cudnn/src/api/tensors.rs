@@ -80,11 +80,13 @@ calls! {
         shape.set(strided(code, first(&sizes, rank)?, first(&strides, rank)?)?)
     }
 
-    cudnnSetTensorNdDescriptorEx(shape: Shape, format: i32, code: i32, rank: i32, sizes: Items<i32>) {
+    cudnnSetTensorNdDescriptorEx(shape: Shape, format: i32, code: i32, rank: i32,
+        sizes: Items<i32>) {
         shape.set(formatted(code, format, first(&sizes, rank)?)?)
     }
 
-    cudnnSetTensor4dDescriptor(shape: Shape, format: i32, code: i32, n: i32, c: i32, h: i32, w: i32) {
+    cudnnSetTensor4dDescriptor(shape: Shape, format: i32, code: i32, n: i32, c: i32, h: i32,
+        w: i32) {
         shape.set(formatted(code, format, &[n, c, h, w])?)
     }
 
@@ -104,7 +106,8 @@ calls! {
     }
 
     cudnnGetTensor4dDescriptor(shape: Shape, code: Out<i32>, n: Out<i32>, c: Out<i32>, h: Out<i32>,
-        w: Out<i32>, n_stride: Out<i32>, c_stride: Out<i32>, h_stride: Out<i32>, w_stride: Out<i32>) {
+        w: Out<i32>, n_stride: Out<i32>, c_stride: Out<i32>, h_stride: Out<i32>,
+        w_stride: Out<i32>) {
         let tensor = shape.get()?;
         let values = sizes_of(&tensor).chain(strides_of(&tensor)).chain([code_of(tensor.element)]);
         give([n, c, h, w, n_stride, c_stride, h_stride, w_stride, code], values)
@@ -154,7 +157,9 @@ calls! {
 
     cudnnSetTensor(stream: Stream, shape: Shape, y: Data, value: Factor) {
         let y = shape.get()?.at(y.0);
-        let Scalar::Value(value, _) = value.read(y.element.sum())? else { unreachable!("it was read") };
+        let Scalar::Value(value, _) = value.read(y.element.sum())? else {
+            unreachable!("it was read")
+        };
         fill(&stream, y, value)
     }
 }

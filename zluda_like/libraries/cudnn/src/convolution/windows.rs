@@ -1,5 +1,6 @@
-//! The kernels between images and columns. Unfolding copies each window into its column, and folding
-//! gathers for each pixel all that the columns hold for it, so no two threads write one place.
+//! The kernels between images and columns. Unfolding copies each window into its column, and
+//! folding gathers for each pixel all that the columns hold for it, so no two threads write one
+//! place.
 
 use anywarp_base::{
     Element, Generated, Inside, Recipe, Result, Scalar, Stream, arguments, unsupported,
@@ -227,7 +228,8 @@ impl Windows {
         })
     }
 
-    /// Visits each tap with its number, the place that it joins to this one, and whether that exists.
+    /// Visits each tap with its number, the place that it joins to this one, and whether that
+    /// exists.
     fn for_taps(&self, dimensions: &[DimensionInside], place: &[Int], visit: Visit) {
         let Some((it, outer)) = dimensions.split_last() else {
             return visit(Int::new(0), &[], true.into());

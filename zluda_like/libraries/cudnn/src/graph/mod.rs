@@ -131,6 +131,9 @@ impl Graph {
 
 impl Node {
     pub fn new(operation: Operation, inputs: Vec<Value>, output: Value) -> Result<Node> {
+        if let Operation::Convolution(_, _, [_, beta]) = operation {
+            valid(beta == Scalar::ZERO || output.storage != Storage::Virtual)?;
+        }
         let has_gaps = |it: &Value| {
             let packed = it.tensor.packed(it.tensor.element);
             (0..packed.rank()).any(|axis| packed.stride(axis) != it.tensor.stride(axis))

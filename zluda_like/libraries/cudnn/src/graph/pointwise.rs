@@ -86,8 +86,8 @@ pub struct Pointwise {
     pub constants: [f64; 3],
     /// That of [`Function::Index`].
     pub axis: i64,
-    /// In attention, where a row that is wholly masked gives zeros, and so `-inf - -inf` and `0 / 0`
-    /// are their first operands.
+    /// In attention, where a row that is wholly masked gives zeros, and so `-inf - -inf` and `0 /
+    /// 0` are their first operands.
     pub spares_masked: bool,
 }
 

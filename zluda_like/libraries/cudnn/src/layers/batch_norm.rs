@@ -1,4 +1,5 @@
-//! Batch normalisation. The variance is summed about the mean, so that a large mean costs no digits.
+//! Batch normalisation. The variance is summed about the mean, so that a large mean costs no
+//! digits.
 
 use anywarp_base::{Element, Inside, Recipe, Result, Scalar, Stream};
 use anywarp_builder::{Number, Pointer};

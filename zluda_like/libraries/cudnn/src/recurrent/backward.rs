@@ -1,5 +1,5 @@
-//! The gradients. That of the data comes first, and leaves the gates' in the reserve for that of the
-//! weights.
+//! The gradients. That of the data comes first, and leaves the gates' in the reserve for that of
+//! the weights.
 
 use anywarp_base::{Result, Scalar};
 use anywarp_tensor::{Elementwise, Join, Reduction, Temporary, Tensor, blend, copy};

@@ -41,8 +41,8 @@ calls! {
     cudnnBackendCreateDescriptor(code: i32, out: Out<usize>) {
         let Some(kind) = Kind::of(code) else {
             let is_named = (0..KINDS).contains(&code);
-            let refusal = || unsupported(format_args!("a descriptor of type {code} in a cuDNN graph"));
-            return if is_named { refusal() } else { Err(Error::NotSupported) };
+            let feature = format_args!("a descriptor of type {code} in a cuDNN graph");
+            return if is_named { unsupported(feature) } else { Err(Error::NotSupported) };
         };
         out.set(RECORDS.insert(Mutex::new(Arc::new(Record::new(kind, [])))))
     }
@@ -51,7 +51,8 @@ calls! {
         valid(handle == 0 || RECORDS.remove(handle).is_some())
     }
 
-    cudnnBackendSetAttribute(handle: usize, name: i32, code: i32, count: i64, items: Items<c_void>) {
+    cudnnBackendSetAttribute(handle: usize, name: i32, code: i32, count: i64,
+        items: Items<c_void>) {
         let (slot, ty) = (slot(handle)?, Type(code));
         let kind = slot.lock().kind;
         check_attribute(kind, name, ty)?;
@@ -62,7 +63,10 @@ calls! {
                 let records = handles.first(count)?.iter().map(|&it| finalised(it));
                 Attribute::Records(records.collect::<Result<_>>()?)
             }
-            _ => Attribute::Numbers(ty, items.cast().first(count.saturating_mul(ty.bytes()))?.into()),
+            _ => {
+                let bytes = count.saturating_mul(ty.bytes());
+                Attribute::Numbers(ty, items.cast().first(bytes)?.into())
+            }
         };
         let mut record = slot.lock();
         valid(record.meaning.is_none())?;
@@ -78,8 +82,8 @@ calls! {
     }
 
     // Descriptors are given by overwriting those that the program has created for them.
-    cudnnBackendGetAttribute(handle: usize, name: i32, code: i32, room: i64, count: Option<Out<i64>>,
-        items: Items<c_void>) {
+    cudnnBackendGetAttribute(handle: usize, name: i32, code: i32, room: i64,
+        count: Option<Out<i64>>, items: Items<c_void>) {
         let (record, ty) = (finalised(handle)?, Type(code));
         check_attribute(record.kind, name, ty)?;
         valid(room >= 0)?;
@@ -92,7 +96,8 @@ calls! {
             }
             Some(Attribute::Records(records)) => {
                 let handles = items.cast::<usize>();
-                for (&handle, record) in handles.first(room.min(records.len()))?.iter().zip(records) {
+                let handles = handles.first(room.min(records.len()))?;
+                for (&handle, record) in handles.iter().zip(records) {
                     let slot = slot(handle)?;
                     let mut place = slot.lock();
                     valid(place.kind == record.kind)?;

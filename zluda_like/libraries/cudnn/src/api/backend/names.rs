@@ -29,7 +29,9 @@ impl Type {
 /// Declares each kind with its number and the range of its attributes' numbers, and those of its
 /// attributes that we know.
 macro_rules! kinds {
-    ($($kind:ident = $code:literal, $range:expr => { $($name:ident = $number:literal: $ty:expr),* })*) => {
+    ($($kind:ident = $code:literal, $range:expr => {
+        $($name:ident = $number:literal: $ty:expr),*
+    })*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
         pub enum Kind {
             $($kind,)*
@@ -79,8 +81,8 @@ kinds! {
     }
     Engine = 2, 1300..1400 => {
         ENGINE_GRAPH = 1300: DESCRIPTOR, ENGINE_INDEX = 1301: INT64, KNOBS = 1302: DESCRIPTOR,
-        NUMERICAL_NOTES = 1303: Type(11), LAYOUTS = 1304: DESCRIPTOR, BEHAVIOUR_NOTES = 1305: Type(19),
-        ENGINE_MULTIPROCESSORS = 1306: Type::INT32
+        NUMERICAL_NOTES = 1303: Type(11), LAYOUTS = 1304: DESCRIPTOR,
+        BEHAVIOUR_NOTES = 1305: Type(19), ENGINE_MULTIPROCESSORS = 1306: Type::INT32
     }
     Configuration = 3, 300..400 => {
         ENGINE = 300: DESCRIPTOR, INTERMEDIATES = 301: DESCRIPTOR, KNOB_CHOICES = 302: DESCRIPTOR,
@@ -91,7 +93,8 @@ kinds! {
         HEURISTIC_MULTIPROCESSORS = 203: Type::INT32
     }
     Plan = 5, 400..500 => {
-        PLAN_HANDLE = 400: Type::HANDLE, CONFIGURATION = 401: DESCRIPTOR, PLAN_WORKSPACE = 402: INT64
+        PLAN_HANDLE = 400: Type::HANDLE, CONFIGURATION = 401: DESCRIPTOR,
+        PLAN_WORKSPACE = 402: INT64
     }
     KnobChoice = 7, 600..700 => {}
     Knob = 8, 1200..1300 => {}
