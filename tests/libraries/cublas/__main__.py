@@ -1,7 +1,9 @@
 """Calls every function of cuBLAS, and prints what each did."""
 
 import argparse
+import os
 import re
+import sys
 
 import numpy as np
 
@@ -31,6 +33,10 @@ def main():
     parser.add_argument("--library", default="libcublas.so.13")
     parser.add_argument("--record", action="store_true", help="the library is NVIDIA's")
     options = parser.parse_args()
+    if options.record:
+        # It prints its own complaints of bad arguments.
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
     np.seterr(all="ignore")
     blas = Library(options.library, header.functions(options.include), options.record)
     has_name, has_label = (re.compile(it).search for it in (options.functions, options.cases))
