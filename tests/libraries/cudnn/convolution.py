@@ -3,8 +3,10 @@
 import itertools
 from ctypes import byref, c_double, c_int, c_size_t, create_string_buffer
 
+import numpy as np
 from harness.device import ARENA, made
 from harness.elements import BF16, F16, F32, F64
+from numpy.lib.stride_tricks import as_strided
 
 from .backend import CONVOLUTION_MODE, DATA_TYPE, DESCRIPTOR, DOUBLE, FLOAT, INT64, Graph, refusable
 from .tensors import CODES, Tensor, answer, ints, scalar, sums, unread
@@ -20,6 +22,7 @@ SHAPES = {
     "flipped": {"mode": 0, "channels": (40, 3)},
     "volume": {"size": (4, 5, 6), "window": (2, 3, 2), "padding": (1, 0, 1), "stride": (2, 1, 2)},
 }
+DEPTHWISE = {"strided": {}, "dilated": {"mode": 0, "alpha": 2, "beta": -1}, "volume": {"type": F16}}
 # Each direction: its name, its output, its kind of descriptor and the numbers of alpha, x, w and y.
 DIRECTIONS = {
     "Forward": ("y", 10, (700, 704, 703, 705)),
@@ -184,7 +187,40 @@ def with_bias(dnn, memory, **settings):
     )
 
 
+def depthwise(dnn, memory, expected, **settings):
+    """Each of these has one output for each channel, and so takes no matrix product."""
+    case, graph = Convolution(memory, **settings), Graph(dnn)
+    case.add_to(graph, case.y)
+    answer(memory, graph.call())
+    before, after = memory.numbers()
+
+    def shaped(numbers, name):
+        tensor = getattr(case, name)
+        return as_strided(numbers[name], tensor.shape, [8 * it for it in tensor.strides])
+
+    x, w, y = (shaped(before, name) for name in "xwy")
+    name = DIRECTIONS[case.direction][0]
+    old, wanted = shaped(before, name), np.zeros(getattr(case, name).shape)
+    for out, tap in itertools.product(np.ndindex(y.shape[2:]), np.ndindex(case.window)):
+        steps = np.array(tap) if case.mode else np.array(case.window) - 1 - tap
+        at = tuple(np.multiply(out, case.stride) + steps * case.dilation - case.padding)
+        if all(0 <= index < size for index, size in zip(at, case.size, strict=True)):
+            places = {"x": (..., *at), "w": (slice(None), 0, *tap), "y": (..., *out)}
+            a, b = (
+                it[places[own]] for own, it in zip("xwy", (x, w, y), strict=True) if own != name
+            )
+            wanted[places[name]] += (a * b).sum(0) if name == "w" else a * b
+    wanted = case.alpha * wanted + (case.beta * old if case.beta else 0)
+    np.testing.assert_allclose(shaped(after, name), wanted, expected)
+    return ["as computed"]
+
+
 def cases():
+    for direction, layout, name in itertools.product(DIRECTIONS, ("first", "last"), DEPTHWISE):
+        settings = {"direction": direction, "layout": layout, "groups": 37, "channels": (37, 37)}
+        settings |= SHAPES.get(name, {}) | DEPTHWISE[name]
+        label = f"depthwise {direction} channels {layout} {name}"
+        yield label, depthwise, settings | {"expected": F16.epsilon if "type" in settings else 0}
     for direction, layout in itertools.product(DIRECTIONS, ("first", "last")):
         base, label = {"direction": direction, "layout": layout}, f"{direction} channels {layout}"
         for name, shape in SHAPES.items():

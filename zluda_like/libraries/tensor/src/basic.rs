@@ -3,7 +3,7 @@
 use anywarp_base::{Element, Inside, Recipe, Result, Scalar, ScalarInside, Stream};
 use anywarp_builder::{Number, Pointer};
 
-use crate::{Elementwise, Join, Places, Reduction, Tensor};
+use crate::{Dot, Elementwise, Join, Places, Reduction, Tensor};
 
 /// `alpha` and `beta`, inside a kernel.
 #[derive(Clone, Copy)]
@@ -84,5 +84,6 @@ pub fn kernels(element: Element) -> Vec<Recipe> {
     let pair = [element, element.sum()];
     let mut all = vec![Blending.recipe(pair), Copying.recipe(pair), Filling.recipe([element])];
     all.extend([Join::Add, Join::Max].iter().flat_map(|it| it.recipes([element], element.sum())));
+    all.extend(Dot.recipes([element; 2], element.sum()));
     all
 }

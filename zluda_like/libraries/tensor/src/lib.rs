@@ -16,5 +16,5 @@ mod tensor;
 pub use activation::{gelu, gelu_slope, relu, sigmoid};
 pub use basic::{Blend, blend, copy, fill, kernels};
 pub use elementwise::{Elementwise, Places};
-pub use reduction::{Join, Reduction};
+pub use reduction::{Dot, Join, Reduction};
 pub use tensor::{Axis, MAX_RANK, Temporary, Tensor};

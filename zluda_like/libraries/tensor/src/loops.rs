@@ -20,6 +20,12 @@ pub struct Loop {
     pub strides: Vec<i64>,
 }
 
+impl Loop {
+    pub fn once(tensors: usize) -> Loop {
+        Loop { size: 1, strides: vec![0; tensors] }
+    }
+}
+
 /// The loops that visit every place, the innermost first, as few as can be. The first tensor that
 /// has every axis decides their order. `None` if there is no place.
 pub fn plan(tensors: &[Tensor]) -> Option<Vec<Loop>> {
@@ -44,7 +50,7 @@ pub fn plan(tensors: &[Tensor]) -> Option<Vec<Loop>> {
         all[..=long].rotate_right(1);
     }
     if all.is_empty() {
-        all.push(Loop { size: 1, strides: vec![0; tensors.len()] });
+        all.push(Loop::once(tensors.len()));
     }
     Some(all)
 }

@@ -57,6 +57,18 @@ impl Reduction<1> for Join {
     }
 }
 
+/// Sums the products of two tensors' elements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Dot;
+
+impl Reduction<2> for Dot {
+    const NAME: &str = "dot_along_axes";
+
+    fn term(self, [a, b]: [Pointer; 2]) -> Number {
+        a.load() * b.load()
+    }
+}
+
 /// A reduction of `N` tensors. Each value is the key of a family of kernels.
 pub trait Reduction<const N: usize>: Copy + Eq + Hash + Send + 'static {
     const NAME: &str;
@@ -74,11 +86,11 @@ pub trait Reduction<const N: usize>: Copy + Eq + Hash + Send + 'static {
         })
     }
 
-    /// Its kernels for any strides along three axes.
+    /// Its kernels for any strides along four axes.
     fn recipes(self, elements: [Element; N], result: Element) -> [Recipe; 2] {
         let forms = Vec::from_iter(elements.into_iter().chain([result]).map(Form::strided));
         [false, true].map(|lanes_share| {
-            let key = Key { forms: forms.clone(), kept: 1, joined: 1, lanes_share };
+            let key = Key { forms: forms.clone(), kept: 1, joined: 2, lanes_share };
             Recipe::new(Kernel::<Self, N>(self, key))
         })
     }
@@ -96,10 +108,13 @@ struct Key {
 }
 
 anywarp_base::arguments! {
-    /// A step is a run of the inner loop, or a round of the joined ones.
+    /// The first joined loop is cut into pieces, which need no division. A step is one piece, for one
+    /// run of the inner loop and one round of the other joined loops.
     struct Counts as CountsInside {
         warps: u32,
         runs: u32,
+        pieces: u32,
+        piece_length: u32,
         steps: u32,
         /// How many steps make a part, which one warp takes.
         steps_each: u32,
@@ -124,14 +139,20 @@ fn reduce(
         return fill(stream, result, join.identity());
     };
     let is_joined = |it: &Loop| it.strides[inputs.len()] == 0;
+    if !loops[1..].iter().any(is_joined) {
+        loops.push(Loop::once(tensors.len()));
+    }
     loops[1..].sort_by_key(is_joined);
     let (kept, joined) = loops[1..].split_at(loops[1..].partition_point(|it| !is_joined(it)));
     let (inner, lanes_share) = (loops[0].size, is_joined(&loops[0]));
     let length = if lanes_share { RUN } else { WARP_SIZE.into() };
     let runs = inner.div_ceil(length);
     let (kept_runs, joined_runs) = if lanes_share { (1, runs) } else { (runs, 1) };
-    let steps = loops::rounds(joined).saturating_mul(joined_runs);
-    let steps_each = TERMS / inner.min(length).div_ceil(WARP_SIZE.into());
+    let most_rounds = TERMS / inner.min(length).div_ceil(WARP_SIZE.into());
+    let piece_length = joined[0].size.min(most_rounds);
+    let pieces = joined[0].size.div_ceil(piece_length);
+    let steps = loops::rounds(&joined[1..]).saturating_mul(pieces).saturating_mul(joined_runs);
+    let steps_each = most_rounds / piece_length;
     let parts = steps.div_ceil(steps_each);
     let warps = loops::narrow(loops::rounds(kept).saturating_mul(kept_runs).saturating_mul(parts))?;
 
@@ -149,6 +170,8 @@ fn reduce(
     let counts = Counts {
         warps,
         runs: runs as u32,
+        pieces: pieces as u32,
+        piece_length: piece_length as u32,
         steps: loops::narrow(steps)?,
         steps_each: steps_each as u32,
         parts: parts as u32,
@@ -204,23 +227,38 @@ impl Key {
         let length = Int::new(if self.lanes_share { RUN } else { WARP_SIZE.into() });
 
         let total = Var::new(Number::constant(element, join.identity()));
-        let first = part * counts.steps_each;
-        for_range(first, first + (counts.steps - first).min(counts.steps_each), 1, |step| {
-            let (round, joined_run) = split_run(step, self.lanes_share);
-            let starts = loops::advance(joined, &starts, round);
-            inner.for_run(&starts, kept_run + joined_run, length, |place| {
-                total.update(|total| join.of(total, term(place).to(element)));
+        let add = |place: &[Pointer]| total.update(|total| join.of(total, term(place).to(element)));
+        let add_part = |starts: &[Pointer]| {
+            let first = part * counts.steps_each;
+            for_range(first, first + (counts.steps - first).min(counts.steps_each), 1, |step| {
+                let (rest, run) = split_run(step, self.lanes_share);
+                let (round, piece) = rest.split(counts.pieces);
+                let (starts, first) = (
+                    loops::advance(&joined[1..], starts, round),
+                    piece.wide() * counts.piece_length,
+                );
+                for_range(first, joined[0].size.min(first + counts.piece_length), 1, |round| {
+                    let starts = joined[0].advance(&starts, round);
+                    if self.lanes_share {
+                        inner.for_run(&starts, run, length, add)
+                    } else {
+                        add(&starts)
+                    }
+                });
             });
-        });
-
+        };
         let store = |place: &[Pointer], total| {
             place[place.len() - 1].at(counts.part_stride * part).store(total)
         };
         if self.lanes_share {
+            add_part(&starts);
             let total = warp_reduce(total.get(), |a, b| join.of(a, b));
             when(thread(Axis::X).eq(0), || store(&starts, total));
         } else {
-            inner.for_run(&starts, kept_run, length, |place| store(place, total.get()));
+            inner.for_run(&starts, kept_run, length, |place| {
+                add_part(place);
+                store(place, total.get());
+            });
         }
     }
 }

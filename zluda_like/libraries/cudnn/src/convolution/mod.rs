@@ -3,11 +3,12 @@
 //! small.
 
 mod columns;
+mod depthwise;
 mod geometry;
 mod windows;
 
 use anywarp_base::{Result, Scalar, Stream};
-use anywarp_tensor::{blend, copy};
+use anywarp_tensor::{Tensor, blend, copy};
 
 use crate::multiply::{ADD, REPLACE, multiply, transposed};
 use columns::Matrices;
@@ -18,6 +19,7 @@ impl Convolution {
     /// Blends the result into the direction's output, by `alpha` and `beta`.
     pub fn run(&self, stream: &Stream, scalars: [Scalar; 2]) -> Result {
         match self.direction {
+            _ if self.is_depthwise() => self.run_depthwise(stream, scalars),
             Direction::Forward => self.forward(stream, scalars),
             Direction::Data => self.data_gradient(stream, scalars),
             Direction::Filter => self.filter_gradient(stream, scalars),
@@ -83,12 +85,7 @@ impl Matrices<'_> {
         self.copy.map_or(Ok(()), |(original, dense)| blend(stream, original, dense, scalars))
     }
 
-    fn set_product(
-        &self,
-        stream: &Stream,
-        factors: [anywarp_tensor::Tensor; 2],
-        scalars: [Scalar; 2],
-    ) -> Result {
+    fn set_product(&self, stream: &Stream, factors: [Tensor; 2], scalars: [Scalar; 2]) -> Result {
         multiply(
             stream,
             self.matrices,

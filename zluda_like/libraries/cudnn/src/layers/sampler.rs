@@ -3,7 +3,9 @@
 
 use anywarp_base::{Element, Inside, Recipe, Result, Scalar, Stream, arguments};
 use anywarp_builder::{Bool, Int, Number, Pointer, Var, for_range, when};
-use anywarp_tensor::{Blend, Elementwise, Places, Reduction, Temporary, Tensor, blend, fill};
+use anywarp_tensor::{
+    Blend, Dot, Elementwise, Join, Places, Reduction, Temporary, Tensor, blend, fill,
+};
 
 /// The axes of an image. A grid has its two coordinates in place of the channels.
 const CHANNEL: usize = 1;
@@ -41,9 +43,9 @@ pub fn generate(stream: &Stream, theta: u64, grid: Tensor) -> Result {
 
 pub fn differentiate_grid(stream: &Stream, dtheta: u64, dgrid: Tensor) -> Result {
     for (term, coordinates) in (0..).zip(basis(stream, &dgrid)?) {
-        Products.reduce(stream, [dgrid, *coordinates], terms(dtheta, &dgrid, term))?;
+        Dot.reduce(stream, [dgrid, *coordinates], terms(dtheta, &dgrid, term))?;
     }
-    anywarp_tensor::Join::Add.reduce(stream, [dgrid], terms(dtheta, &dgrid, 2))
+    Join::Add.reduce(stream, [dgrid], terms(dtheta, &dgrid, 2))
 }
 
 pub fn sample(stream: &Stream, y: Tensor, x: Tensor, grid: Tensor, scalars: [Scalar; 2]) -> Result {
@@ -160,17 +162,6 @@ impl Elementwise<6> for Affine {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Products;
-
-impl Reduction<2> for Products {
-    const NAME: &str = "affine_gradient";
-
-    fn term(self, [a, b]: [Pointer; 2]) -> Number {
-        a.load() * b.load()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Sample;
 
 impl Elementwise<3> for Sample {
@@ -242,13 +233,11 @@ impl Elementwise<3> for Scatter {
 
 pub fn kernels(data: Element) -> Vec<Recipe> {
     let sum = data.sum();
-    let mut all = vec![
+    vec![
         Spread.recipe([sum, Element::I8]),
         Affine.recipe([data, sum, sum, data, data, data]),
         Sample.recipe([data; 3]),
         GridGradient.recipe([data; 4]),
         Scatter.recipe([data, sum, data]),
-    ];
-    all.extend(Products.recipes([data, sum], data));
-    all
+    ]
 }
