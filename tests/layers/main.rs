@@ -72,7 +72,8 @@ fn a_cycle_is_found_however_it_is_written() {
 
 /// Each package's folder.
 fn crates() -> BTreeMap<String, PathBuf> {
-    let tops = ["ptx_frontend", "backends", "zluda_like", "tests"].map(|it| repository().join(it));
+    let tops = ["ptx_frontend", "backends", "zluda_like", "zluda_like/libraries", "tests"];
+    let tops = tops.map(|it| repository().join(it));
     let folders = tops.iter().flat_map(|top| entries(top).into_iter().chain([top.clone()]));
     let named = |folder: PathBuf| {
         let manifest = fs::read_to_string(folder.join("Cargo.toml")).ok()?;

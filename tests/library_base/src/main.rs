@@ -1,5 +1,5 @@
-//! A client of the libraries' base, which runs one check and panics if that fails. It works on
-//! whichever driver it finds, NVIDIA's too.
+//! A client of the libraries' base, which runs one check and panics if that fails. It takes
+//! whichever driver it finds, so that products can be checked and timed on NVIDIA's too.
 
 #[macro_use]
 mod support;

@@ -46,12 +46,19 @@ on_both!(
     streams::scratch_is_reused,
 );
 
-/// The CPU has two multiprocessors here, and a matrix unit, so other kernels are picked.
 #[test]
 fn generated_products_run_on_the_cpu_too() {
     let run = on_cpu("products::some").env("ANYWARP_NATIVE_ROUTINES", "0");
     let outcome = run.env("ANYWARP_LOG", "info").finish();
     outcome.assert_success().assert_stderr_has(&["gemm_f16_mma", "gemm_f32_fma_128x128"]);
+}
+
+#[test]
+fn a_card_without_matrix_units_multiplies_halves_by_fma() {
+    let run = on_test_gpu("products::some").env("TEST_GPU_MODELS", "dg2");
+    let outcome = run.env("ANYWARP_LOG", "info").finish();
+    outcome.assert_success().assert_stderr_has(&["gemm_f16_fma", "gemm_i8_i32_fma"]);
+    assert!(!outcome.stderr.contains("_mma_"), "{outcome}");
 }
 
 #[test]

@@ -4,7 +4,9 @@
 use anywarp_builder::for_each_in_grid;
 use cuda_driver_sys::*;
 
-use crate::{Batch, Element, Error, Extent, Generated, Inside, Matrix, Recipe, Result, Stream};
+use crate::{
+    Batch, Element, Error, Extent, Generated, Inside, Matrix, Recipe, Result, Stream, unsupported,
+};
 
 const THREADS: u32 = 256;
 /// Of each extent's copy.
@@ -81,7 +83,12 @@ impl Stream {
         let placed =
             |base: u64| extents.iter().zip(&starts).map(move |(it, at)| dense(it, base + at));
 
-        let (device, graph) = (self.scratch(bytes)?, self.graph()?);
+        let graph = self.graph()?;
+        // There a copy from ordinary memory misses what a host node before it wrote.
+        if graph.is_some() && self.driver.table.is_none() {
+            return unsupported("host code in a graph on NVIDIA's driver");
+        }
+        let device = self.scratch(bytes)?;
         let pinned = graph.is_none().then(|| self.pinned_scratch(bytes)).transpose()?;
         let mut memory = Vec::new();
         if pinned.is_none() {
