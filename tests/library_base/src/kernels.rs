@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{fs, thread};
 
 use anywarp_base::Recipe;
@@ -47,7 +48,8 @@ pub fn write(folder: &Path, parts: &[String]) {
     named(parts).iter().for_each(|recipe| _ = write_one(recipe, folder));
 }
 
-/// One for matrix units must use those of bmg, and not spill. The others must compile for dg2 too.
+/// One for matrix units must use those of bmg, and not spill. The others must compile for dg2
+/// too. There a kernel with doubles takes half a minute, and so is compiled only if it is named.
 pub fn compile_for_intel(parts: &[String]) {
     let (work, failures) = (Mutex::new(named(parts).into_iter()), Mutex::new(Vec::new()));
     let check = |recipe: Recipe| {
@@ -55,8 +57,11 @@ pub fn compile_for_intel(parts: &[String]) {
         let ptx = write_one(&recipe, folder.path());
         let is_for_units = recipe.name.contains("_mma_");
         let bmg = compile(&ptx, recipe.block, "bmg");
-        let dg2 = (!is_for_units).then(|| compile(&ptx, recipe.block, "dg2").spill_bytes);
-        let dg2 = dg2.map_or("not used".into(), |bytes| bytes.to_string());
+        let is_slow = parts.is_empty() && fs::read_to_string(&ptx).unwrap().contains(".f64");
+        let dg2 = match is_for_units || is_slow {
+            true => "-".into(),
+            false => compile(&ptx, recipe.block, "dg2").spill_bytes.to_string(),
+        };
         let (name, Code { instructions, dpas, spill_bytes }) = (recipe.name, bmg);
         println!("| {name} | {instructions} | {dpas} | {spill_bytes} | {dg2} |");
         if is_for_units && (dpas == 0 || spill_bytes > 0) {
@@ -102,7 +107,9 @@ fn build(module: &Path, device: &str, options: &str) -> Code {
     let ocloc = |action| {
         let run = Run::command(Command::new(tool("intel-gpu").join("bin/ocloc")));
         let product = if device == "dg2" { "dg2-g10" } else { "bmg-g21" };
-        run.current_dir(&folder).args([action, "-device", product, "-file"])
+        run.time_limit(Duration::from_secs(1800))
+            .current_dir(&folder)
+            .args([action, "-device", product, "-file"])
     };
     let rest = ["-spirv_input", "-options", options, "-output", "code", "-output_no_suffix"];
     ocloc("compile").arg(module).args(rest).finish().assert_success();

@@ -93,7 +93,7 @@ fn intels_compiler_takes_kernels_of_each_library() {
         "gemm_f16_mma_128x64_nn",
         "gemm_bf16_f32_mma_128x64_tn",
         "gemm_i8_i32_mma_128x64_nt",
-        "gemm_c64_fma_64x64_tt",
+        "gemm_c32_fma_64x64_tt",
         "gemv_f16_by_warp",
         "restride_c32",
         "nrm2_c32",

@@ -1,7 +1,7 @@
 //! Panels multiplied by plain arithmetic. Each sum takes its terms in the order of k.
 
 use anywarp_base::Element;
-use anywarp_builder::{Int, Number, Var, WARP_SIZE, thread_index};
+use anywarp_builder::{Int, Number, Var, WARP_SIZE, for_range, thread_index};
 
 use super::panel::{Layout, Panel};
 use super::{Column, Sums, THREADS};
@@ -46,6 +46,18 @@ impl Square {
         }
     }
 
+    /// The term's number comes as a computed part and a constant one.
+    fn add_term(&self, panels: [Panel; 2], computed: Int, constant: u32) {
+        let length = self.layout.run() as usize;
+        let [a, b] = [0, 1].map(|side| {
+            let start = |run| panels[side].at_plus((self.first[side], computed), run, constant);
+            Vec::from_iter(self.runs().flat_map(|run| start(run).load_run(length)))
+        });
+        for (column, &y) in self.sums.iter().zip(&b) {
+            column.iter().zip(&a).for_each(|(sum, x)| sum.update(|sum| x.mul_add(y, sum)));
+        }
+    }
+
     /// How far each run starts after the first.
     fn runs(&self) -> impl Iterator<Item = u32> {
         (0..self.layout.lines).step_by((SIDE * self.layout.run()) as usize)
@@ -53,17 +65,11 @@ impl Square {
 }
 
 impl Sums for Square {
-    fn add(&self, panels: [Panel; 2]) {
-        for term in 0..self.layout.depth {
-            let [a, b] = [0, 1].map(|side| {
-                let start = |run| panels[side].at_plus((self.first[side], Int::new(0)), run, term);
-                Vec::from_iter(
-                    self.runs().flat_map(|it| start(it).load_run(self.layout.run() as usize)),
-                )
-            });
-            for (column, &y) in self.sums.iter().zip(&b) {
-                column.iter().zip(&a).for_each(|(sum, x)| sum.update(|sum| x.mul_add(y, sum)));
-            }
+    fn add(&self, panels: [Panel; 2], terms: Int) {
+        // Where doubles are emulated, a whole step of these would take minutes to compile.
+        match self.layout.element {
+            Element::C64 => for_range(0, terms, 1, |term| self.add_term(panels, term, 0)),
+            _ => (0..self.layout.depth).for_each(|term| self.add_term(panels, Int::new(0), term)),
         }
     }
 

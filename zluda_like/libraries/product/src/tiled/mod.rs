@@ -50,7 +50,8 @@ struct Column {
 
 /// What a method does with the panels.
 trait Sums {
-    fn add(&self, panels: [Panel; 2]);
+    /// The panels have zeros after this many terms.
+    fn add(&self, panels: [Panel; 2], terms: Int);
 
     fn columns(&self) -> Vec<Column>;
 }
@@ -205,7 +206,7 @@ impl Generated for Tiled {
             sources.iter().zip(panels).for_each(|(source, panel)| source.fill(panel, done));
             barrier();
             sources.iter().for_each(|source| source.fetch(done + step));
-            sums.add(panels);
+            sums.add(panels, (it.k - done).min(step).narrow());
         });
         self.store(&sums.columns(), area.cast(types.sum()), &it.output(types, batch), corner);
     }

@@ -60,7 +60,7 @@ impl Fragments {
 }
 
 impl Sums for Fragments {
-    fn add(&self, panels: [Panel; 2]) {
+    fn add(&self, panels: [Panel; 2], _: Int) {
         let layout = panels[0].layout;
         for term in (0..layout.depth).step_by(2 * layout.run() as usize) {
             let [a, b] = [0, 1].map(|side| self.load(side, panels[side], term));
