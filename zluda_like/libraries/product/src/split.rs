@@ -1,5 +1,5 @@
 //! Long sums for few results: slices of k become a batch, and one more kernel adds their sums in
-//! order. The slices depend on the sizes alone, so the bits do too.
+//! order. The slices depend only on the sizes and the device, so the bits repeat.
 
 use anywarp_base::{Batch, Generated, Inside, Matrix, Result, Scalar, Stream};
 use anywarp_builder::{Int, Number, Var, for_each_in_grid, for_range};
