@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::Release};
 
 use anywarp_device::{Error, Queue, QueueGroup};
 use parking_lot::{Mutex, RwLock};
@@ -21,6 +21,8 @@ pub struct Streams {
     leaving: Mutex<VecDeque<(Vec<Marker>, Arc<Memory>)>>,
     /// Whether there has ever been anything to sweep.
     needs_sweeps: AtomicBool,
+    /// Whether there has ever been a stream that the legacy one must wait for.
+    pub(super) has_had_blocking: AtomicBool,
 }
 
 #[derive(Default)]
@@ -40,8 +42,8 @@ pub(super) struct List {
 impl Streams {
     pub fn new(gpu: &Gpu) -> Streams {
         let group = RwLock::new(gpu.device.create_queue_group());
-        let (list, leaving, needs_sweeps) = Default::default();
-        Streams { list, group, leaving, needs_sweeps }
+        let (list, leaving, needs_sweeps, has_had_blocking) = Default::default();
+        Streams { list, group, leaving, needs_sweeps, has_had_blocking }
     }
 
     pub(super) fn create_queue(&self) -> Result<Box<dyn Queue>> {
@@ -63,6 +65,7 @@ impl Streams {
 
     pub(super) fn add(&self, stream: &Arc<Stream>) {
         let mut list = self.list.write();
+        self.has_had_blocking.fetch_or(stream.is_blocking(), Release);
         list.others.insert(stream.id, stream.clone());
         list.of_threads.extend(stream.thread.map(|thread| (thread, stream.clone())));
     }
@@ -74,6 +77,7 @@ impl Streams {
     /// Forgets all streams, and any failure.
     pub fn clear(&self, gpu: &Gpu) {
         let doomed = std::mem::take(&mut *self.list.write());
+        doomed.legacy.iter().for_each(|stream| stream.is_former.store(true, Release));
         doomed.others.values().for_each(|stream| capture::forget(stream));
         self.leaving.lock().clear();
         *self.group.write() = gpu.device.create_queue_group();

@@ -6,8 +6,9 @@
 
 mod list;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::{Arc, Weak};
 
 use anywarp_device::{Address, Command, MemoryKind, Queue};
 use cuda_driver_sys::*;
@@ -45,6 +46,8 @@ pub struct Stream {
     /// How much of the legacy stream's work this one has waited for, and the reverse.
     seen_of_legacy: AtomicU64,
     seen_by_legacy: AtomicU64,
+    /// Whether it was the legacy stream of a context that has been reset since.
+    is_former: AtomicBool,
 }
 
 object!(Stream, CUstream, INVALID_HANDLE);
@@ -113,6 +116,7 @@ impl Stream {
             submitted: AtomicU64::new(0),
             seen_of_legacy: AtomicU64::new(0),
             seen_by_legacy: AtomicU64::new(0),
+            is_former: AtomicBool::new(false),
         };
         let holds = context.streams.list.read().holds.clone();
         holds.into_iter().try_for_each(|hold| stream.wait_for(hold))?;
@@ -122,9 +126,9 @@ impl Stream {
     /// The stream that a handle means in this call, if it can take work.
     pub fn resolve(handle: CUstream) -> Result<Arc<Stream>> {
         match handle {
-            CUstream(0) => Stream::default_of(&Context::current()?),
-            CU_STREAM_LEGACY => Stream::legacy_of(&Context::current()?),
-            CU_STREAM_PER_THREAD => Stream::own_of(&Context::current()?),
+            CUstream(0) if !thread::uses_own_default_stream() => Stream::current_legacy(),
+            CU_STREAM_LEGACY => Stream::current_legacy(),
+            CUstream(0) | CU_STREAM_PER_THREAD => Stream::own_of(&Context::current()?),
             _ => Stream::get(handle).and_then(|s| s.context.check_usable().map(|()| s)),
         }
     }
@@ -134,11 +138,25 @@ impl Stream {
         Stream::resolve(CUstream(0))
     }
 
-    fn default_of(context: &Arc<Context>) -> Result<Arc<Stream>> {
-        match thread::uses_own_default_stream() {
-            true => Stream::own_of(context),
-            false => Stream::legacy_of(context),
+    /// Most calls name it, and finding it takes two locks. So a thread remembers the last one.
+    fn current_legacy() -> Result<Arc<Stream>> {
+        thread_local!(static LAST: Cell<Weak<Stream>> = const { Cell::new(Weak::new()) });
+        let last = LAST.try_with(|place| {
+            let last = place.take();
+            let stream = last.upgrade();
+            place.set(last);
+            stream
+        });
+        if let Ok(Some(stream)) = last
+            && stream.context.handle == thread::current_context()
+            && !stream.is_former.load(Acquire)
+        {
+            return stream.context.check_usable().map(|()| stream);
         }
+        let stream = Stream::legacy_of(&Context::current()?)?;
+        // A thread that is ending remembers nothing.
+        let _ = LAST.try_with(|place| place.set(Arc::downgrade(&stream)));
+        Ok(stream)
     }
 
     pub fn legacy_of(context: &Arc<Context>) -> Result<Arc<Stream>> {
@@ -210,7 +228,11 @@ impl Stream {
         if !self.is_blocking() {
             return Ok(());
         }
-        let list = self.context.streams.list.read();
+        let streams = &self.context.streams;
+        if self.is_legacy() && !streams.has_had_blocking.load(Acquire) {
+            return capture::forbid_legacy_work(&self.context);
+        }
+        let list = streams.list.read();
         if self.is_legacy() {
             capture::forbid_legacy_work(&self.context)?;
             let mut blocking = list.others.values().filter(|other| other.is_blocking());
