@@ -12,6 +12,8 @@ use crate::{Driver, Error, Extent, Result, Stream, cpu};
 
 /// Work that takes less is done sooner by the caller than by waking a worker.
 const BRIEF_NANOSECONDS: u64 = 30_000;
+/// From here on, a launch that several threads share is over sooner still.
+const SHARED_NANOSECONDS: u64 = 12_000;
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_BLOCKS: u64 = i32::MAX as u64;
 
@@ -49,7 +51,7 @@ impl Stream {
         F: Fn(Range<u64>, &[Extent; N]) + Copy + Send + Sync + 'static,
     {
         const { assert!(size_of::<Job<F, N>>() <= MAX_PARAMETER_BYTES) };
-        let Routine { name, tiles, nanoseconds } = routine;
+        let Routine { name, tiles, .. } = routine;
         let table = match self.driver.table.filter(|_| cpu().is_some()) {
             _ if tiles == 0 => return Ok(()),
             Some(table) => table,
@@ -60,8 +62,7 @@ impl Stream {
                 return self.stage(&extents, Box::new(all));
             }
         };
-        if let Some(result) = self.at_once(name, nanoseconds, &extents, || body(0..tiles, &extents))
-        {
+        if let Some(result) = self.at_once(routine, &extents, || body(0..tiles, &extents)) {
             return result;
         }
         check(name, table, &extents, false)?;
@@ -74,15 +75,11 @@ impl Stream {
     /// Does the work on this thread, if it is brief, the device is the CPU and the stream is idle.
     /// [`Stream::on_host`] tries this first; a caller that does so itself may spare preparing tiles.
     #[inline]
-    pub fn at_once(
-        &self,
-        name: &str,
-        nanoseconds: u64,
-        extents: &[Extent],
-        work: impl Fn(),
-    ) -> Option<Result> {
-        let table =
-            self.driver.table.filter(|_| nanoseconds <= BRIEF_NANOSECONDS && cpu().is_some())?;
+    pub fn at_once(&self, routine: Routine, extents: &[Extent], work: impl Fn()) -> Option<Result> {
+        let Routine { name, tiles, nanoseconds } = routine;
+        let limit =
+            if tiles > 1 && cpu()?.threads > 1 { SHARED_NANOSECONDS } else { BRIEF_NANOSECONDS };
+        let table = self.driver.table.filter(|_| nanoseconds <= limit && cpu().is_some())?;
         unsafe extern "C" fn call(closure: *mut c_void) {
             // SAFETY: it is the one from below, which is still there.
             unsafe { (*closure.cast::<&mut dyn FnMut()>())() }

@@ -132,10 +132,12 @@ impl Call {
     }
 
     /// A matrix of level 3, where the device reaches it.
+    #[inline(always)]
     pub fn input(&self, operand: Operand, element: Element, shape: [i64; 2]) -> Result<Extent> {
         self.reached(operand.matrix(element, shape)?)
     }
 
+    #[inline(always)]
     pub fn output(&self, operand: Operand, element: Element, shape: [i64; 2]) -> Result<Extent> {
         self.reached(operand.matrix(element, shape)?.written())
     }
@@ -149,10 +151,16 @@ impl Call {
         k == 0 && self.is_xt()
     }
 
+    #[inline(always)]
     fn reached(&self, matrix: Extent) -> Result<Extent> {
         if !self.is_xt() || matrix.is_empty() || matrix.matrix.address == 0 {
             return Ok(matrix);
         }
+        self.copied(matrix)
+    }
+
+    #[cold]
+    fn copied(&self, matrix: Extent) -> Result<Extent> {
         let (mut address, bytes) = (0, bytes_of(&matrix)? as usize);
         // SAFETY: it gets a place for its result.
         self.stream.call(|driver, _| unsafe { driver.cuMemAlloc_v2(&mut address, bytes) })?;

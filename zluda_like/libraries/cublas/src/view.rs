@@ -30,6 +30,7 @@ pub fn strided(address: Address, step: i64, stride: Stride) -> Operand {
 }
 
 impl Operand {
+    #[inline(always)]
     pub fn matrix(self, element: Element, [rows, columns]: [i64; 2]) -> Result<Extent> {
         valid(rows >= 0 && columns >= 0 && self.step >= rows.max(1))?;
         let matrix = Matrix { batch: self.batch, ..Matrix::column_major(self.address, self.step) };
@@ -79,6 +80,7 @@ impl View for Extent {
         self.block(rows, 0..self.columns)
     }
 
+    #[inline(always)]
     fn under(self, trans: Trans) -> Extent {
         if trans == Trans::Plain {
             return self;
@@ -90,6 +92,7 @@ impl View for Extent {
 }
 
 /// `C = alpha A B + beta C`, for each of C's batches.
+#[inline]
 pub fn multiply(
     stream: &Stream,
     [alpha, beta]: [Scalar; 2],

@@ -15,15 +15,15 @@ pub fn launch(stream: &Stream, product: &Product, cpu: Cpu) -> Result {
         Extent::scalar(alpha),
         Extent::scalar(beta),
     ];
-    let (name, nanoseconds) =
-        (if m == 1 || n == 1 { "gemv" } else { "gemm" }, product.nanoseconds());
+    let name = if m == 1 || n == 1 { "gemv" } else { "gemm" };
+    let routine = Routine { name, tiles: u64::MAX, nanoseconds: product.nanoseconds() };
     // SAFETY: the extents are all that it touches.
     let whole = || unsafe { product.run_here(cpu.isa) };
-    if let Some(result) = stream.at_once(name, nanoseconds, &extents, whole) {
+    if let Some(result) = stream.at_once(routine, &extents, whole) {
         return result;
     }
     let tiles = Tiles::new(product, cpu.isa, cpu.threads);
-    let routine = Routine { name, tiles: tiles.count(), nanoseconds };
+    let routine = Routine { tiles: tiles.count(), ..routine };
     // SAFETY: on the CPU the extents stay where they are, and they are all that the tiles touch.
     stream.on_host(routine, extents, move |range, _| unsafe { tiles.run(range) })
 }

@@ -123,11 +123,12 @@ impl Gemm {
         if call.skips(self.sizes[2]) { Ok(()) } else { self.queue(call, scalars, matrices) }
     }
 
+    #[inline(always)]
     fn check(&self, call: &Call, batches: i64) -> Result<([Scalar; 2], [Extent; 3])> {
         let Gemm { types, trans, sizes: [m, n, k], operands: [a, b, c], .. } = *self;
         valid(batches >= 0)?;
         let scalars = call.scalars(self.scalars[0], self.scalars[1], types.scalars)?;
-        let matrices = [
+        let [of_a, of_b, of_c] = [
             call.input(a, types.factors, trans[0].order([m, k]))?,
             call.input(b, types.factors, trans[1].order([k, n]))?,
             call.output(c, types.output, [m, n])?,
@@ -135,26 +136,28 @@ impl Gemm {
         // The manual asks this of products of integers.
         let is_aligned = |it: Operand| (it.address | it.step as u64).is_multiple_of(4);
         supported(types.output != Element::I32 || (is_aligned(a) && is_aligned(b)))?;
-        Ok((scalars, matrices.map(|it| it.batched(batches as u64))))
+        let batched = |matrix: Extent| matrix.batched(batches as u64);
+        Ok((scalars, [batched(of_a), batched(of_b), batched(of_c)]))
     }
 
-    fn queue(&self, call: &Call, scalars: [Scalar; 2], [a, b, c]: [Extent; 3]) -> Result {
-        let (mut factors, mut scratch) = ([a, b], Vec::new());
+    #[inline(always)]
+    fn queue(&self, call: &Call, scalars: [Scalar; 2], [mut a, mut b, c]: [Extent; 3]) -> Result {
+        let _scratch;
         if self.types.are_pairs && !c.is_empty() {
-            for factor in &mut factors {
-                scratch.push(widen(call, factor, scalars[0] != Scalar::ZERO)?);
-            }
+            let is_read = scalars[0] != Scalar::ZERO;
+            let (first, second) = (widen(call, a, is_read)?, widen(call, b, is_read)?);
+            (a, b, _scratch) = (first.0, second.0, [first.1, second.1]);
         }
-        let [a, b] = [0, 1].map(|index| factors[index].under(self.trans[index]));
-        multiply(&call.stream, scalars, [a, b, c], self.types.singles(call))
+        let matrices = [a.under(self.trans[0]), b.under(self.trans[1]), c];
+        multiply(&call.stream, scalars, matrices, self.types.singles(call))
     }
 }
 
-/// Replaces a matrix of pairs of bytes by a complex one in scratch.
-fn widen<'c>(call: &'c Call, matrix: &mut Extent, is_read: bool) -> Result<Scratch<'c>> {
-    let Extent { rows, columns, batches, .. } = *matrix;
-    let scratch = call.stream.scratch(bytes_of(&Extent { element: Element::C32, ..*matrix })?)?;
-    let mut bytes = Extent { rows: 2 * rows, ..*matrix };
+/// A matrix of pairs of bytes, as a complex one in scratch.
+fn widen(call: &Call, matrix: Extent, is_read: bool) -> Result<(Extent, Scratch<'_>)> {
+    let Extent { rows, columns, batches, .. } = matrix;
+    let scratch = call.stream.scratch(bytes_of(&Extent { element: Element::C32, ..matrix })?)?;
+    let mut bytes = Extent { rows: 2 * rows, ..matrix };
     bytes.matrix.column_stride = bytes.matrix.column_stride.wrapping_mul(2);
     if let Batch::Stride(stride) = &mut bytes.matrix.batch {
         *stride = stride.wrapping_mul(2);
@@ -163,8 +166,7 @@ fn widen<'c>(call: &'c Call, matrix: &mut Extent, is_read: bool) -> Result<Scrat
     if is_read {
         entrywise::scale(&call.stream, parts.into(), Scalar::ONE, bytes.into())?;
     }
-    *matrix = dense(scratch.address(), Element::C32, rows, columns).batched(batches);
-    Ok(scratch)
+    Ok((dense(scratch.address(), Element::C32, rows, columns).batched(batches), scratch))
 }
 
 /// Batches in groups, each of which has its place in every array on the host.
