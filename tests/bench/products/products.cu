@@ -146,8 +146,10 @@ static void compare(cublasHandle_t handle, const Peer (&peers)[2], const char* f
             if (turn > 0 && way.seconds > 2 * best[way.side]) continue;
             // The last side's threads stop spinning, and this one's start.
             std::this_thread::sleep_for(2ms);
-            if (shape.operations() < 1e10) mean_seconds(way.call, 500us);
-            way.seconds = std::min(way.seconds, mean_seconds(way.call, 1500us));
+            // The last level of cache takes several rounds to settle on a large matrix.
+            auto least = shape.is_gemv && shape.a_count() > 1 << 22 ? 12ms : 1ms;
+            if (shape.operations() < 1e10) mean_seconds(way.call, least);
+            way.seconds = std::min(way.seconds, mean_seconds(way.call, least));
             best[way.side] = std::min(best[way.side], way.seconds);
         }
     }

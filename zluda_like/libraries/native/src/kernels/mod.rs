@@ -81,7 +81,7 @@ pub struct Kernels {
     pub careful: &'static Outers,
     /// Those that read A where it lies.
     pub unpacked: &'static Outers,
-    /// The same for one vector and one column, whose sum would mostly wait for itself.
+    /// The same for a product of one column, whose few sums would mostly wait for themselves.
     pub chained: &'static Outers,
     /// By the number of columns, from 1.
     pub dots: &'static [Compiled<Dots>],
@@ -102,6 +102,12 @@ macro_rules! outers {
     };
 }
 
+macro_rules! chained {
+    ($vectors:literal) => {
+        &const { [compiled::<F, outer::Kernel<F, $vectors, 1, 4>>()] }
+    };
+}
+
 macro_rules! dots {
     ($($columns:literal)*) => { &const { [$(compiled::<F, dots::Kernel<F, $columns>>()),*] } };
 }
@@ -118,7 +124,11 @@ impl<F: Format> Tables<F> {
         (true, false) => [Self::LOWEST, &[], &[], outers!(4)],
         (false, _) => [Self::LOWEST, outers!(2), &[], &[]],
     };
-    const CHAINED: Outers = [&[compiled::<F, outer::Kernel<F, 1, 1, 4>>()], &[], &[], &[]];
+    const CHAINED: Outers = match (Self::IS_WIDE, F::DEPTH) {
+        (true, 1) => [chained!(1), chained!(2), chained!(3), chained!(4)],
+        (false, 1) => [chained!(1), chained!(2), &[], &[]],
+        _ => Self::OUTERS,
+    };
     const KERNELS: Kernels = Kernels {
         element: F::ELEMENT,
         word: F::WORD,

@@ -101,8 +101,10 @@ impl<F: Format, const VECTORS: usize, const COLUMNS: usize, const CHAINS: usize>
             Self::step(job, &mut next, &mut sums);
         }
         for chain in 1..CHAINS {
-            const { assert!(CHAINS == 1 || VECTORS * COLUMNS == 1) };
-            sums[0][0] = SumOf::<F>::add(sums[0][0], chains[chain][0][0]);
+            const { assert!(CHAINS == 1 || COLUMNS == 1) };
+            for vector in 0..VECTORS {
+                sums[0][vector] = SumOf::<F>::add(sums[0][vector], chains[chain][0][vector]);
+            }
         }
         Self::put(job, sums, c, d);
     }

@@ -67,7 +67,11 @@ impl Plan {
                 vector_stride,
                 panel_stride: vector_stride * kernels.panel as isize,
                 batch_stride: block.batch_stride,
-                kernels: if self.is_one_sum() { kernels.chained } else { kernels.unpacked },
+                kernels: if self.n * self.spread.columns == 1 {
+                    kernels.chained
+                } else {
+                    kernels.unpacked
+                },
                 least: 255,
             };
         }

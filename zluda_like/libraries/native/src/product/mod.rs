@@ -11,7 +11,7 @@ mod tile;
 
 use std::ops::Range;
 
-use self::plan::Plan;
+use self::plan::{Method, Plan};
 use self::tile::Runner;
 use crate::description::Product;
 use crate::isa::Isa;
@@ -21,6 +21,10 @@ const LEAST_NANOSECONDS: u64 = 2_000;
 /// With more work than this in each, tiles are cut further, so that a late thread holds nobody up.
 const AMPLE_NANOSECONDS: u64 = 1_000_000;
 const AMPLE_TILES_PER_THREAD: usize = 4;
+/// The same for dot products, which lose next to nothing by a cut.
+const AMPLE_DOTS_NANOSECONDS: u64 = 30_000;
+/// Other work gets a thread only between tiles.
+const LONGEST_NANOSECONDS: u64 = 50_000_000;
 
 /// A product, cut into parts that may run on any threads, in any order, and any number of times.
 #[derive(Clone, Copy)]
@@ -29,7 +33,6 @@ pub struct Tiles {
     /// The rows, columns and batches of a tile, and how many tiles there are of each.
     size: [usize; 3],
     counts: [usize; 3],
-    nanoseconds: u64,
 }
 
 impl Tiles {
@@ -38,13 +41,8 @@ impl Tiles {
     pub fn new(product: &Product, isa: Isa, threads: usize) -> Tiles {
         let plan = Plan::new(product, isa.available());
         let size = [plan.m, plan.n, plan.batches];
-        let mut tiles = Tiles {
-            plan,
-            size,
-            counts: size.map(|size| size.min(1)),
-            nanoseconds: product.nanoseconds(),
-        };
-        if tiles.count() > 0 && tiles.nanoseconds >= 2 * LEAST_NANOSECONDS {
+        let mut tiles = Tiles { plan, size, counts: size.map(|size| size.min(1)) };
+        if tiles.count() > 0 && product.nanoseconds() >= 2 * LEAST_NANOSECONDS {
             tiles.cut(product, threads.max(1));
         }
         tiles
@@ -53,12 +51,6 @@ impl Tiles {
     #[inline]
     pub fn count(&self) -> u64 {
         self.counts.iter().product::<usize>() as u64
-    }
-
-    /// About how long one core takes for all of them.
-    #[inline]
-    pub fn nanoseconds(&self) -> u64 {
-        self.nanoseconds
     }
 
     /// # Safety
@@ -85,11 +77,14 @@ impl Tiles {
     }
 
     fn cut(&mut self, product: &Product, threads: usize) {
-        let plan = &self.plan;
-        let ample = (self.nanoseconds / AMPLE_NANOSECONDS) as usize / threads;
-        let per_thread = if threads == 1 { 1 } else { ample.clamp(1, AMPLE_TILES_PER_THREAD) };
-        let most = (self.nanoseconds / LEAST_NANOSECONDS) as usize;
-        let wanted = (threads * per_thread).min(most);
+        let (plan, time) = (&self.plan, product.nanoseconds());
+        let ample =
+            if plan.method == Method::Dots { AMPLE_DOTS_NANOSECONDS } else { AMPLE_NANOSECONDS };
+        let shares = |each: u64| (time / each) as usize / threads;
+        let per_thread =
+            if threads == 1 { 1 } else { shares(ample).clamp(1, AMPLE_TILES_PER_THREAD) };
+        let most = (time / LEAST_NANOSECONDS) as usize;
+        let wanted = (threads * per_thread.max(shares(LONGEST_NANOSECONDS))).min(most);
         if plan.batches >= wanted * AMPLE_TILES_PER_THREAD || plan.batches.is_multiple_of(wanted) {
             self.size[2] = plan.batches.div_ceil(most);
         } else {

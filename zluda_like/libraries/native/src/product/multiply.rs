@@ -108,7 +108,9 @@ impl Plan {
         let step_bytes = kernels.lanes() * kernels.depth * kernels.element;
         let (share, step) = ((row_bytes / passes) as isize, step_bytes.div_ceil(passes) as isize);
         for top in (0..a.lines).step_by(together) {
-            let mut ahead = near_rows as isize * self.a.across;
+            // The processor follows long rows better by itself.
+            let is_followed = passes == 1 && row_bytes >= DOT_BYTES / 2 && kernels.is_plain();
+            let mut ahead = if is_followed { 0 } else { near_rows as isize * self.a.across };
             for run in runs() {
                 for first in (0..run.count).map(|it| run.first + it * run.size) {
                     let sums = target.d.offset(first as isize * target.d_stride);

@@ -110,7 +110,10 @@ impl Plan {
                 }
                 _ => false,
             };
+        let streams_a = method == Method::Unpacked && a_bytes > A_BYTES;
+        // Threads that went over their parts of D so often would take lines from each other.
         let is_direct = matches!(output, Element::F32 | Element::F64)
+            && !(streams_a && k > 4 * STREAMS)
             && output == product.sum
             && method != Method::Dots
             && d.lay == Lay::Along
@@ -137,13 +140,13 @@ impl Plan {
             block_depth: k,
         };
         if k > STREAMS {
-            plan.block_depth = plan.choose_block_depth();
+            plan.block_depth = plan.choose_block_depth(streams_a);
         }
         plan
     }
 
     #[inline(always)]
-    fn choose_block_depth(&self) -> usize {
+    fn choose_block_depth(&self, streams_a: bool) -> usize {
         let kernels = self.kernels;
         let in_bytes =
             |bytes: usize| (bytes * kernels.depth) >> (kernels.word * self.spread.depth).ilog2();
@@ -155,11 +158,11 @@ impl Plan {
                     if self.b.lay == Lay::Along { columns } else { columns.max(kernels.lanes()) };
                 in_bytes(B_BYTES >> columns.ilog2())
             }
-            Method::Unpacked if self.m.saturating_mul(self.k) > A_BYTES / self.factors.bytes() => {
+            Method::Unpacked if streams_a => {
                 let of_short_columns =
                     (4 * NEAR_BYTES / self.factors.bytes() / self.m).next_power_of_two();
-                // Columns that lie whole pages apart compete for the same sets of the cache.
-                match self.a.along % 4096 {
+                // Columns that lie such distances apart compete for the same sets of the cache.
+                match self.a.along % 1024 {
                     0 if kernels.is_plain() && self.n == 1 => STREAMS / 2,
                     0 => STREAMS,
                     _ => of_short_columns.clamp(4 * STREAMS, 256),
@@ -178,12 +181,6 @@ impl Plan {
     #[inline]
     pub fn excess_columns(&self) -> usize {
         usize::from(self.kernels.flip != 0)
-    }
-
-    /// Whether all of D is one vector of sums.
-    #[inline]
-    pub fn is_one_sum(&self) -> bool {
-        self.n * self.spread.columns + self.excess_columns() == 1 && self.m <= self.kernels.lanes()
     }
 
     /// The words that stand for this much of k.
