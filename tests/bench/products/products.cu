@@ -141,14 +141,15 @@ static void compare(cublasHandle_t handle, const Peer (&peers)[2], const char* f
     }
 
     double best[3] = {INFINITY, INFINITY, INFINITY};
-    for (int turn = 0; turn < 3; turn++) {
+    const bool is_long = shape.operations() > 1e10;
+    for (int turn = 0; turn < (is_long ? 2 : 3); turn++) {
         for (Way& way : ways) {
             if (turn > 0 && way.seconds > 2 * best[way.side]) continue;
             // The last side's threads stop spinning, and this one's start.
             std::this_thread::sleep_for(2ms);
             // The last level of cache takes several rounds to settle on a large matrix.
             auto least = shape.is_gemv && shape.a_count() > 1 << 22 ? 12ms : 1ms;
-            if (shape.operations() < 1e10) mean_seconds(way.call, least);
+            if (!is_long) mean_seconds(way.call, least);
             way.seconds = std::min(way.seconds, mean_seconds(way.call, least));
             best[way.side] = std::min(best[way.side], way.seconds);
         }
@@ -171,7 +172,9 @@ int main(int count, char** arguments) {
                 Shape shape = *Shape::named(type + std::string(":") + size);
                 std::string title = std::string(family.name) + ":" + shape.name;
                 auto matches = [&](const std::string& filter) { return !Shape::named(filter) && title.find(filter) != title.npos; };
-                if (shape.operations() <= largest && (filters.empty() || std::any_of(filters.begin(), filters.end(), matches)))
+                // The largest complex products would take as long as all else.
+                double most = shape.type >= C32 ? std::min(largest, 1e10) : largest;
+                if (shape.operations() <= most && (filters.empty() || std::any_of(filters.begin(), filters.end(), matches)))
                     compare(handle, peers, family.name, shape);
             }
         }
