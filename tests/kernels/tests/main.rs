@@ -109,6 +109,8 @@ fn main() {
     trials.push(trial("text".into(), || program().args(["text", "0..100"])));
     trials
         .push(trial("random::cpu::flushing".into(), || cpu().args(["random", "1000000..1000060"])));
+    let colliding = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/colliding_stores.ptx");
+    trials.push(trial("files::cpu::colliding".into(), move || cpu().args(["files", colliding])));
     for &Device { name, run, seeds: [first, end] } in DEVICES {
         trials.push(trial(format!("files::{name}"), move || run().arg("files").args(files())));
         for (kernel, text) in long::all() {

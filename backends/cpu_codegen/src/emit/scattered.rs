@@ -121,9 +121,28 @@ impl<'a, 'c> Emitter<'a, 'c> {
         [llvm.load_masked(element, self.locate(addresses, addresses.indices), self.mask)][..].into()
     }
 
+    /// Where lanes store to one address, the same one wins as on an H100. That serves them in turns
+    /// of 128 bytes, and in each the lowest wins.
+    pub(super) fn scatter(
+        &mut self,
+        addresses: &Scattered<'c>,
+        vectors: &[V<'c>],
+        at_once: bool,
+    ) -> Parts<'c> {
+        const TURN_BITS: usize = 8 * 128;
+        let llvm = self.llvm;
+        let lane_bits = llvm.bits(vectors[0]) as usize * vectors.len().next_power_of_two();
+        let turn = (TURN_BITS / lane_bits).clamp(8, LANES);
+        let reversed = |&vector: &V<'c>| llvm.pick(vector, (0..LANES).map(|it| it ^ (turn - 1)));
+        let addresses = Scattered { indices: reversed(&addresses.indices), ..*addresses };
+        let vectors: Parts = vectors.iter().map(reversed).collect();
+        let mask = (!self.all_active).then(|| llvm.reverse_groups(self.mask, turn));
+        self.with_mask(mask, |this| this.scatter_in_order(&addresses, &vectors, at_once))
+    }
+
     /// A loop is faster than a scatter instruction on some processors, and far faster for a few
     /// lanes.
-    pub(super) fn scatter(
+    fn scatter_in_order(
         &self,
         addresses: &Scattered<'c>,
         vectors: &[V<'c>],

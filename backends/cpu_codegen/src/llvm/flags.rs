@@ -43,6 +43,16 @@ impl<'c> Llvm<'c> {
         flags
     }
 
+    /// Reverses each group of a warp's flags. A group has 8, 16 or all 32.
+    pub fn reverse_groups(&self, flags: V<'c>, group: usize) -> V<'c> {
+        let bits = self.apply("llvm.bitreverse", &[self.pack(flags)]);
+        self.unpack(match group {
+            8 => self.apply("llvm.bswap", &[bits]),
+            16 => self.apply("llvm.fshl", &[bits, bits, self.constant(32, 16)]),
+            _ => bits,
+        })
+    }
+
     /// A flag for each set of bits, which tells whether any of them is set. The flags are made for
     /// elements of this width.
     pub fn test_bits(&self, bits: V<'c>, width: u32, sets: impl IntoIterator<Item = i64>) -> V<'c> {
