@@ -37,7 +37,8 @@ pub struct Tiles {
 
 impl Tiles {
     /// Enough tiles for this many threads. The product has [known types](Product::has_known_types).
-    #[inline]
+    // Inlined, it would have the caller's crate compile all the kernels again.
+    #[inline(never)]
     pub fn new(product: &Product, isa: Isa, threads: usize) -> Tiles {
         let plan = Plan::new(product, isa.available());
         let size = [plan.m, plan.n, plan.batches];
