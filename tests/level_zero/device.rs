@@ -18,7 +18,7 @@ pub fn calls(run: Run) -> Vec<String> {
     fs::read_to_string(log).unwrap().lines().map(str::to_owned).collect()
 }
 
-fn compilations(run: Run) -> Vec<String> {
+pub fn compilations(run: Run) -> Vec<String> {
     calls(run).into_iter().filter(|call| call.starts_with("compile")).collect()
 }
 

@@ -3,8 +3,8 @@
 
     instruction_counts.py ANYWARP DEVICE [BENCHMARK...]
 
-Both sides get exact division, emulated doubles inline, the block size that the twin requires, and
-large registers where that spills less. These are static counts and not timings.
+Both sides get exact division, the block size that the twin requires, and large registers where
+that spills less. These are static counts and not timings.
 """
 
 import os
@@ -19,12 +19,12 @@ from pathlib import Path
 
 TOOLS = Path(os.environ["ANYWARP_TOOLS"])
 KERNELS = Path(__file__).parent.parent / "bench/kernels"
-COMMON = (
-    "-ze-opt-greater-than-4GB-buffer-required"
-    " -ze-fp64-gen-emu -igc_opts 'EmulationFunctionControl=1'"
-)
+COMMON = "-ze-opt-greater-than-4GB-buffer-required -ze-fp64-gen-emu"
+# Where they are emulated, OpenCL C has no doubles unless it is told so.
+DOUBLES = "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64"
 OPTIONS = {
-    ".spv": f"{COMMON} -ze-fp32-correctly-rounded-divide-sqrt",
+    ".spv": f"{COMMON} -ze-fp32-correctly-rounded-divide-sqrt"
+    " -igc_opts 'EmulationFunctionControl=1'",
     ".cl": f"{COMMON} -cl-fp32-correctly-rounded-divide-sqrt -cl-std=CL3.0",
 }
 TWIN_KERNEL = re.compile(r"reqd_work_group_size\(([\d, ]+)\)\)\)\s*kernel void (\w+)")
@@ -54,7 +54,7 @@ def blocks_and_kernels(twin: Path) -> list[tuple[str, str]]:
 
 def compile_with(options: str, source: Path, kernel: str, device: str, folder: Path) -> Code:
     ocloc, target = TOOLS / "intel-gpu/bin/ocloc", ["-device", device]
-    kind = ["-spirv_input"] * (source.suffix == ".spv")
+    kind = ["-spirv_input"] if source.suffix == ".spv" else ["-internal_options", DOUBLES]
     output = ["-output", "code", "-output_no_suffix"]
     run(
         ocloc,

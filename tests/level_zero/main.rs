@@ -2,6 +2,7 @@
 //! runs on every module), execution on the test driver, and Intel's driver and compiler over the mock.
 
 mod device;
+mod fast_paths;
 mod hazards;
 
 use anywarp_tests::{Program, Run, known_differences, unless_known_to_differ};
@@ -35,7 +36,9 @@ fn main() {
         }
         add(format!("programs::{name}"), Box::new(move || check_program(&program)));
     }
-    for (area, tests) in [("device", device::TESTS), ("hazards", hazards::TESTS)] {
+    for (area, tests) in
+        [("device", device::TESTS), ("fast_paths", fast_paths::TESTS), ("hazards", hazards::TESTS)]
+    {
         tests.iter().for_each(|(name, test)| add(format!("{area}::{name}"), Box::new(test)));
     }
     add("exceptions_are_few".into(), Box::new(exceptions_are_few));

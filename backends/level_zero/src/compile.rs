@@ -15,21 +15,25 @@ use ptx_frontend::ir::{BlockShape, Program};
 use crate::api::{Call, Failure, enumerate, output, released, text};
 use crate::gpu::Gpu;
 use crate::memory::Context;
+use crate::properties::Properties;
 
-/// Gives the pair of an [`Interface`] and a native binary.
-pub fn with_paths(
+pub fn translate(
     gpu: &Gpu,
     program: &Program,
     shape: BlockShape,
     paths: FastPaths,
-) -> Result<Vec<u8>> {
-    let target = Target { version: gpu.properties.spirv_version, paths };
-    let module = anywarp_spirv::translate(program, shape, target)
-        .map_err(|error| Error::Limit(error.to_string()))?;
+) -> Result<anywarp_spirv::Module> {
+    let Properties { family, spirv_version: version, has_f64, .. } = gpu.properties;
+    anywarp_spirv::translate(program, shape, Target { version, paths, has_f64, ..family.target() })
+        .map_err(|error| Error::Limit(error.to_string()))
+}
+
+/// Gives the pair of an [`Interface`] and a native binary.
+pub fn to_native(gpu: &Gpu, module: &anywarp_spirv::Module, shape: BlockShape) -> Result<Vec<u8>> {
     // Intel's driver would report no more than a lack of memory.
     check_shared_memory(gpu, &module.interface, 0)?;
     let threads = shape.threads().unwrap_or(gpu.properties.info.max_threads_per_block);
-    let (built, interface) = (with_enough_registers(gpu, &module, threads)?, &module.interface);
+    let (built, interface) = (with_enough_registers(gpu, module, threads)?, &module.interface);
 
     // SAFETY: the module is alive, and `enumerate` gives a size and that much room.
     let native = enumerate(|size, bytes| unsafe {
@@ -102,7 +106,7 @@ fn build(gpu: &Gpu, module: &anywarp_spirv::Module, registers: &str) -> Result<B
     })
 }
 
-/// A native binary describes its kernel in text, and names each function that it still has.
+/// A native binary names each function that it still has.
 fn calls_emulation(native: &[u8]) -> bool {
     let name = b"__igcbuiltin_dp_";
     native.windows(name.len()).any(|bytes| bytes == name)

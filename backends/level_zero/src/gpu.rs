@@ -159,8 +159,7 @@ impl Device for LevelZeroDevice {
     }
 
     fn compile(&self, program: &Program, shape: BlockShape) -> Result<Vec<u8>> {
-        let paths = proofs::proven(&self.0, FastPaths::wanted_by(program));
-        compile::with_paths(&self.0, program, shape, paths)
+        compile::to_native(&self.0, &proofs::translate(&self.0, program, shape)?, shape)
     }
 
     unsafe fn load(&self, binary: &[u8]) -> Result<Arc<dyn LoadedKernel>> {

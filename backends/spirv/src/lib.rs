@@ -22,9 +22,8 @@ pub const BUILD_OPTIONS: &str =
     "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required";
 /// For a kernel that [uses it](Module::uses_f64), on a GPU without double precision.
 pub const EMULATE_F64: &str = "-ze-fp64-gen-emu";
-/// Calls of the emulation give wrong results in sub-groups of 32. The compiler avoids that width,
-/// unless the kernel [demands it](Module::has_fixed_width). It reads this option only at its first
-/// build in a process, so on such a GPU every build must have it.
+/// Calls of the emulation give wrong results in sub-groups of 32. The compiler reads this option only
+/// at its first build in a process, so on such a GPU every build must have it.
 pub const INLINE_EMULATION: &str = "-igc_opts 'EmulationFunctionControl=1'";
 /// For a kernel that spills.
 pub const LARGE_REGISTER_FILE: &str = "-ze-opt-large-register-file";
@@ -32,6 +31,8 @@ pub const LARGE_REGISTER_FILE: &str = "-ze-opt-large-register-file";
 pub struct Module {
     pub spirv: Vec<u8>,
     pub interface: Interface,
+    /// Those of the target's that it takes.
+    pub paths: FastPaths,
     pub uses_f64: bool,
     /// Whether its sub-groups must have 32 lanes.
     pub has_fixed_width: bool,
@@ -44,7 +45,8 @@ impl Module {
     /// may have. A part of them goes to addresses, messages and the compiler's own values.
     pub fn would_spill(&self, family: Family) -> bool {
         let lanes = if self.has_fixed_width { WARP_SIZE } else { WARP_SIZE / 2 };
-        self.live_bytes * lanes > family.register_bytes() / 8 * 7
+        let registers = 128 * if family.is_narrow() { 32 } else { 64 };
+        self.live_bytes * lanes > registers / 8 * 7
     }
 }
 

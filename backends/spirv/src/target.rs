@@ -4,18 +4,23 @@ use std::fmt;
 
 use anywarp_ir::HalfOp::{Add, Fma, Mul, Sub};
 use anywarp_ir::{
-    Access, Compound, Element, Features, HalfFormat, Matrix, Op, Program, Scope, Space,
+    Access, BinaryOp, Compound, Element, Features, HalfFormat, Matrix, Op, Product, Program, Scope,
+    Space,
 };
 
-/// What every target does its own way. OpenCL allows `exp2` three places of error, and PTX two, so
+/// What every target refines from an estimate. OpenCL allows `exp2` three places of error, and PTX two, so
 /// that is not among them.
-pub(crate) const APPROXIMATIONS: Features =
+pub(crate) const REFINED: Features =
     Features::RECIPROCAL_ROOT.union(Features::FAST_ROOT).union(Features::FAST_QUOTIENT);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub version: Version,
     pub paths: FastPaths,
+    /// Otherwise the driver's compiler emulates doubles.
+    pub has_f64: bool,
+    /// See [`Family::is_narrow`].
+    pub is_narrow: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,11 +32,17 @@ pub enum Version {
 
 impl Target {
     /// What every GPU and every driver that we take can run.
-    pub const PORTABLE: Target = Target { version: Version::V1_2, paths: FastPaths::empty() };
+    pub const PORTABLE: Target = Target {
+        version: Version::V1_2,
+        paths: FastPaths::empty(),
+        has_f64: true,
+        is_narrow: false,
+    };
 
     /// What the passes leave whole. Legalising spells out those forms that have no instruction.
     pub(crate) fn features(self) -> Features {
-        let mut features = APPROXIMATIONS;
+        let mut features = REFINED;
+        features.set(Features::EXP2, self.paths.contains(FastPaths::APPROXIMATIONS));
         features.set(Features::DOT_BYTES, self.paths.contains(FastPaths::DOT_PRODUCTS));
         features.set(Features::F16, self.paths.contains(FastPaths::HALVES));
         features.set(Features::MATRICES, self.paths.intersects(FastPaths::MATRICES));
@@ -99,26 +110,30 @@ impl Family {
     pub fn fast_paths(self) -> FastPaths {
         let recent = FastPaths::all() - FastPaths::SYSTEM_FENCE;
         match self {
-            Family::Tgllp => FastPaths::DOT_PRODUCTS | FastPaths::HALVES,
+            Family::Tgllp => {
+                recent - FastPaths::MATRICES - FastPaths::UNCACHED_ACCESS - FastPaths::FENCES
+            }
             Family::Dg2 | Family::Mtl => recent - FastPaths::MATRICES,
             Family::Pvc => FastPaths::all() - FastPaths::EVICTING_FENCE,
             Family::Bmg | Family::Lnl | Family::Ptl => recent,
         }
     }
 
-    /// What a thread of the hardware has, unless it is built with large registers.
-    pub fn register_bytes(self) -> u32 {
-        match self {
-            Family::Tgllp | Family::Dg2 | Family::Mtl => 4 << 10,
-            Family::Pvc | Family::Bmg | Family::Lnl | Family::Ptl => 8 << 10,
-        }
+    /// Whether its registers have 32 bytes in place of 64, and its integers at most 32 bits.
+    pub fn is_narrow(self) -> bool {
+        matches!(self, Family::Tgllp | Family::Dg2 | Family::Mtl)
     }
 
     /// With all its fast paths, and for the oldest driver that knows it.
     pub fn target(self) -> Target {
         let is_recent = matches!(self, Family::Bmg | Family::Lnl | Family::Ptl);
         let version = if is_recent { Version::V1_3 } else { Version::V1_2 };
-        Target { version, paths: self.fast_paths() }
+        Target {
+            version,
+            paths: self.fast_paths(),
+            is_narrow: self.is_narrow(),
+            has_f64: !matches!(self, Family::Tgllp | Family::Dg2),
+        }
     }
 }
 
@@ -147,6 +162,11 @@ bitflags::bitflags! {
         const TF32_MATRICES = 1 << 7;
         const INT8_MATRICES = 1 << 8;
         const INT4_MATRICES = 1 << 9;
+        /// The hardware's minimum and maximum of singles know which zero is the lesser.
+        const EXTREMES = 1 << 10;
+        const REDUCTIONS = 1 << 11;
+        /// Reciprocal roots and powers of two.
+        const APPROXIMATIONS = 1 << 12;
     }
 }
 
@@ -172,12 +192,19 @@ impl FastPaths {
             }
             Op::Atomic(_, access) => fence(access),
             Op::Fence(Scope::System) => FastPaths::FENCES,
+            Op::Binary(BinaryOp::FMin | BinaryOp::FMax) => FastPaths::EXTREMES,
+            Op::Shuffle => FastPaths::REDUCTIONS,
+            Op::Compound(Compound::ReciprocalRoot | Compound::Exp2 | Compound::Exp2Flushing) => {
+                FastPaths::APPROXIMATIONS
+            }
             Op::Compound(Compound::DotBytes(..)) => FastPaths::DOT_PRODUCTS,
             // The other operations on halves only compare or convert, and lose nothing spelled out.
             Op::Compound(Compound::Half(Add(_) | Sub(_) | Mul(_) | Fma, HalfFormat::F16)) => {
                 FastPaths::HALVES
             }
-            Op::Matrix(Matrix::Product(product)) if product.sparsity.is_none() => match product.a {
+            Op::Matrix(
+                Matrix::Product(Product { a, sparsity: None, .. }) | Matrix::Systolic(a, _),
+            ) => match a {
                 Element::F16 => FastPaths::F16_MATRICES,
                 Element::BF16 => FastPaths::BF16_MATRICES,
                 Element::Tf32 => FastPaths::TF32_MATRICES,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anywarp_device::{Error, Launch, MemoryKind, Result};
 use anywarp_interpreter::Buffer;
-use anywarp_spirv::FastPaths;
+use anywarp_spirv::{FastPaths, Module};
 use ptx_frontend::ir::{BlockShape, Program};
 
 use crate::gpu::Gpu;
@@ -17,6 +17,7 @@ use crate::{compile, trials};
 
 const BLOCKS: u32 = 8;
 const THREADS: u32 = 32;
+const ROUNDS: u64 = 1 << 16;
 const BUFFER_BYTES: usize = 32 << 10;
 
 struct Proof {
@@ -30,18 +31,39 @@ struct Proof {
 /// What to put for words in a kernel's text.
 type Words = &'static [(&'static str, &'static str)];
 
+/// A function of PTX for each operation and type, named after them.
+macro_rules! reductions {
+    ($($op:ident $ty:ident),*) => {
+        concat!($(
+            ".func (.reg .b32 all) ", stringify!($op), "_", stringify!($ty), "(.reg .b32 own) { ",
+            ".reg .b32 theirs; mov.b32 all, own; ", reductions!(@steps $op $ty 16 8 4 2 1), "}\n",
+        )*)
+    };
+    (@steps $op:ident $ty:ident $($distance:literal)*) => {
+        concat!($(
+            "shfl.sync.bfly.b32 theirs, all, ", $distance, ", 31, -1; ",
+            stringify!($op), ".", stringify!($ty), " all, all, theirs; ",
+        )*)
+    };
+}
+
 const FLOATS: &str = include_str!("float_matrices.ptx");
 const INTEGERS: &str = include_str!("integer_matrices.ptx");
 const FENCE: &str = include_str!("system_fence.ptx");
 
 /// A `FORMAT` gives the bits of the sign, of one, of the fraction's top and end, and of infinity.
 #[rustfmt::skip]
-const PROOFS: [Proof; 10] = [
+const PROOFS: [Proof; 13] = [
     Proof::new(FastPaths::UNCACHED_ACCESS, "uncached loads and stores", include_str!("uncached_access.ptx"), &[]),
     Proof::new(FastPaths::SYSTEM_FENCE, "fence for the system", FENCE, &[]),
     Proof::new(FastPaths::EVICTING_FENCE, "fence that writes caches back", FENCE, &[]),
     Proof::new(FastPaths::DOT_PRODUCTS, "dot products", include_str!("dot_products.ptx"), &[]),
     Proof::new(FastPaths::HALVES, "arithmetic on halves", include_str!("halves.ptx"), &[]),
+    Proof::new(FastPaths::EXTREMES, "minimum and maximum", include_str!("extremes.ptx"), &[]),
+    Proof::new(FastPaths::APPROXIMATIONS, "approximations", include_str!("approximations.ptx"), &[]),
+    Proof::new(FastPaths::REDUCTIONS, "reductions of a warp", include_str!("reductions.ptx"), &[
+        ("REDUCTIONS", reductions!(add f32, min f32, max f32, add s32, min s32, max s32, min u32, max u32)),
+    ]),
     Proof::new(FastPaths::F16_MATRICES, "matrix units for f16", FLOATS, &[
         ("SHAPE", "m16n8k16"), ("TYPE", "f16"),
         ("FORMAT", "0x80008000, 0x3c003c00, 0x3000300, 0x70007, 0x7c007c00"),
@@ -62,6 +84,19 @@ const PROOFS: [Proof; 10] = [
         ("SHAPE", "m16n8k64"), ("BITS", "4"),
     ]),
 ];
+
+/// Translates with the fast paths that the program has a use for, and that the GPU has proved.
+pub fn translate(gpu: &Arc<Gpu>, program: &Program, shape: BlockShape) -> Result<Module> {
+    let mut paths = FastPaths::wanted_by(program) & gpu.properties.family.fast_paths();
+    loop {
+        let module = compile::translate(gpu, program, shape, paths)?;
+        let unproven = module.paths - proven(gpu, module.paths);
+        if unproven.is_empty() {
+            return Ok(module);
+        }
+        paths -= unproven;
+    }
+}
 
 /// Those of the wanted paths that the GPU has, and has proved.
 pub fn proven(gpu: &Arc<Gpu>, wanted: FastPaths) -> FastPaths {
@@ -88,7 +123,9 @@ impl Proof {
         gpu.verdicts.holds(self.name, || {
             let program = self.program().map_err(|error| Error::Bug(error.to_string()))?;
             let shape = BlockShape::Exact([THREADS, 1, 1]);
-            match compile::with_paths(gpu, &program, shape, self.path) {
+            let module = compile::translate(gpu, &program, shape, self.path)?;
+            assert_eq!(module.paths, self.path, "the proof of {} does not try them", self.name);
+            match compile::to_native(gpu, &module, shape) {
                 Ok(binary) => Ok(run(gpu, &binary)? == interpret(&program)?),
                 // An older compiler does not know the extension.
                 Err(Error::Bug(refusal)) => {
@@ -109,9 +146,10 @@ impl Proof {
     }
 }
 
-/// The buffer, and a seed that keeps compilers from working the results out themselves.
-fn parameters(buffer: u64) -> Vec<u8> {
-    [buffer, 0x9e37_79b1].map(u64::to_le_bytes).concat()
+/// The buffer; a seed that keeps compilers from working the results out themselves; and the rounds
+/// of a search for errors, which finds none however long it is.
+fn parameters(buffer: u64, rounds: u64) -> Vec<u8> {
+    [buffer, rounds << 32 | 0x9e37_79b1].map(u64::to_le_bytes).concat()
 }
 
 fn interpret(program: &Program) -> Result<Vec<u8>> {
@@ -120,7 +158,7 @@ fn interpret(program: &Program) -> Result<Vec<u8>> {
         grid: [BLOCKS, 1, 1],
         block: [THREADS, 1, 1],
         dynamic_shared_bytes: 0,
-        parameters: &parameters(buffer.address),
+        parameters: &parameters(buffer.address, 1),
         segments: [0; 4],
     };
     anywarp_interpreter::run_program(program, &launch, &mut buffer)
@@ -141,7 +179,7 @@ fn run(gpu: &Arc<Gpu>, binary: &[u8]) -> Result<Vec<u8>> {
         grid: [BLOCKS, 1, 1],
         block: [THREADS, 1, 1],
         dynamic_shared_bytes: 0,
-        parameters: parameters(device),
+        parameters: parameters(device, ROUNDS),
         segments: [0; 4],
         cooperative: false,
     };

@@ -20,7 +20,9 @@ fn launch_of(gpu: &Arc<Gpu>, name: &str, blocks: u32, address: Address) -> Resul
     let program = ptx_frontend::check(&units)
         .and_then(|checked| ptx_frontend::lower(&units, &checked, name))
         .map_err(|error| Error::Bug(error.to_string()))?;
-    let binary = compile::with_paths(gpu, &program, BlockShape::Exact(block), FastPaths::empty())?;
+    let shape = BlockShape::Exact(block);
+    let module = compile::translate(gpu, &program, shape, FastPaths::empty())?;
+    let binary = compile::to_native(gpu, &module, shape)?;
     Ok(Launch {
         // SAFETY: it was just compiled for this GPU.
         kernel: Arc::new(unsafe { Kernel::load(gpu, &binary) }?),

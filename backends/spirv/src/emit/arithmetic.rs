@@ -1,11 +1,12 @@
 //! Operations that only compute. The IR defines a result for every input, so each case that
 //! SPIR-V leaves open gets a guard.
 
-use anywarp_ir::{BinaryOp, Comparison, Conversion, Type, UnaryOp, Value};
+use anywarp_ir::{self as ir, BinaryOp, Comparison, Conversion, Type, UnaryOp, Value};
 use rspirv::spirv::{Capability, Op, OpenclStd100Op as Cl, Word};
 
-use super::writer::{BOOL, Ty};
+use super::writer::{BOOL, Routine, Ty, Writer};
 use super::{Emitter, Held};
+use crate::FastPaths;
 
 impl Emitter<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, a: Value) -> Held {
@@ -63,6 +64,7 @@ impl Emitter<'_> {
             BinaryOp::MinU => self.int_call(Cl::u_min, both),
             BinaryOp::MaxS => self.int_call(Cl::s_max, both),
             BinaryOp::MaxU => self.int_call(Cl::u_max, both),
+            BinaryOp::Shl if let Some(scaled) = self.scale_index(a, b) => scaled,
             BinaryOp::Shl => self.shift(Op::ShiftLeftLogical, a, b),
             BinaryOp::ShrS => self.shift(Op::ShiftRightArithmetic, a, b),
             BinaryOp::ShrU => self.shift(Op::ShiftRightLogical, a, b),
@@ -172,11 +174,30 @@ impl Emitter<'_> {
         Held::Int(self.w.select(int, in_range, shifted, zero))
     }
 
+    /// Where 64 bits are emulated, a widened word is shifted in five steps, and two will do.
+    fn scale_index(&mut self, wide: Value, count: Value) -> Option<Held> {
+        let (ir::Op::Convert(conversion), &[index]) = self.definitions.parts(wide)? else {
+            return None;
+        };
+        let down = match conversion {
+            Conversion::SignExtend => Op::ShiftRightArithmetic,
+            Conversion::ZeroExtend => Op::ShiftRightLogical,
+            _ => return None,
+        };
+        let count = self.definitions.constant(count).filter(|count| (1..32).contains(count))?;
+        (self.target.is_narrow && self.ty(index) == Type::B32).then(|| {
+            let halves = [(Op::ShiftLeftLogical, count), (down, 32 - count)]
+                .map(|(op, count)| self.with_literal(op, index, count));
+            let pair = self.w.value(Op::CompositeConstruct, Ty::Vector(Type::B32, 2), &halves);
+            Held::Int(self.w.value(Op::Bitcast, Ty::Int(Type::B64), &[pair]))
+        })
+    }
+
     /// OpenCL may give either of two zeros. Joining the bits of equal numbers picks the right one.
     fn extreme(&mut self, function: Cl, join: Op, a: Value, b: Value) -> Held {
         let ty = self.ty(a);
         let is_nonzero = |value| matches!(self.held(value), Held::Constant(bits) if bits & (ty.mask() >> 1) != 0);
-        if is_nonzero(a) || is_nonzero(b) {
+        if is_nonzero(a) || is_nonzero(b) || ty == Type::B32 && self.takes(FastPaths::EXTREMES) {
             return self.float_call(function, &[a, b]);
         }
         let (floats, ints) = ([a, b].map(|it| self.float(it)), [a, b].map(|it| self.int(it)));
@@ -237,12 +258,26 @@ impl Emitter<'_> {
     }
 
     fn float_op(&mut self, op: Op, args: &[Value]) -> Held {
-        let floats: Vec<Word> = args.iter().map(|&arg| self.float(arg)).collect();
-        Held::Float(self.w.value(op, Ty::Float(self.ty(args[0])), &floats))
+        self.of_floats((op, None), args, |w, ty, floats| w.value(op, ty, floats))
     }
 
     fn float_call(&mut self, function: Cl, args: &[Value]) -> Held {
+        self.of_floats((Op::ExtInst, Some(function)), args, |w, ty, it| w.call(function, ty, it))
+    }
+
+    /// An emulated double takes hundreds of instructions, and the compiler is told to inline them
+    /// all. Where calls are safe, a function of ours for each operation keeps the kernel short.
+    fn of_floats(
+        &mut self,
+        name: Routine,
+        args: &[Value],
+        write: impl FnOnce(&mut Writer, Ty, &[Word]) -> Word,
+    ) -> Held {
         let floats: Vec<Word> = args.iter().map(|&arg| self.float(arg)).collect();
-        Held::Float(self.w.call(function, Ty::Float(self.ty(args[0])), &floats))
+        let ty = Ty::Float(self.ty(args[0]));
+        Held::Float(match self.outlines_doubles && ty == Ty::Float(Type::B64) {
+            true => self.w.call_outlined(name, ty, &floats, write),
+            false => write(&mut self.w, ty, &floats),
+        })
     }
 }

@@ -62,9 +62,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn needs_atomic(&self, access: Access, width: Type) -> bool {
+    fn needs_atomic(&mut self, access: Access, width: Type) -> bool {
         match access.space {
-            Space::Global => !self.target.paths.contains(FastPaths::UNCACHED_ACCESS),
+            Space::Global => !self.takes(FastPaths::UNCACHED_ACCESS),
             _ => width == Type::B64 && self.has_wide_shared_updates,
         }
     }
@@ -123,10 +123,10 @@ impl Emitter<'_> {
 
     /// Intel's compiler takes SPIR-V's widest scope for the GPU's.
     fn reach_the_host(&mut self) {
-        if self.target.paths.contains(FastPaths::SYSTEM_FENCE) {
+        if self.takes(FastPaths::SYSTEM_FENCE) {
             let args = [SYSTEM_RELEASE, NO_FLUSH].map(|it| (U32, self.w.word(it)));
             self.w.call_imported("__builtin_IB_lsc_fence_global_untyped", None, &args);
-        } else if self.target.paths.contains(FastPaths::EVICTING_FENCE) {
+        } else if self.takes(FastPaths::EVICTING_FENCE) {
             self.w.call_imported("__builtin_IB_lsc_fence_evict_to_memory", None, &[]);
         }
     }

@@ -3,7 +3,7 @@
 //! A global address is cast to a pointer at each access. Shared and local memory are one array
 //! each, and their addresses index it: no pointer ever becomes an integer or changes its space.
 
-use anywarp_ir::{self as ir, Access, AtomicOp, Kernel, Order, Space, Type, Value};
+use anywarp_ir::{self as ir, Access, AtomicOp, BinaryOp, Kernel, Order, Space, Type, Value};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
@@ -182,21 +182,42 @@ impl Emitter<'_> {
     }
 
     pub(super) fn pointer(&mut self, space: Space, address: Value, pointee: Ty) -> Word {
-        let address = self.int(address);
-        let (class, area) = match space {
-            Space::Global => {
-                let ty = self.w.pointer(StorageClass::CrossWorkgroup, pointee);
-                return self.w.value(Op::ConvertUToPtr, ty, &[address]);
-            }
-            Space::Shared => (StorageClass::Workgroup, self.areas.shared),
-            Space::Local => (StorageClass::Function, self.areas.local),
+        let class = match space {
+            Space::Global => StorageClass::CrossWorkgroup,
+            Space::Shared => StorageClass::Workgroup,
+            Space::Local => StorageClass::Function,
             Space::Param | Space::Generic => unreachable!("not in a legal kernel"),
         };
         let (bytes, ty) =
             (self.w.pointer(class, Ty::Int(Type::B8)), self.w.pointer(class, pointee));
-        let area = area.expect("declared, as it is used");
-        let byte = self.w.value(Op::InBoundsPtrAccessChain, bytes, &[area, address]);
+        let byte = match space {
+            Space::Global => self.global_byte(address, bytes),
+            _ => {
+                let area =
+                    if space == Space::Shared { self.areas.shared } else { self.areas.local };
+                let args = [area.expect("declared, as it is used"), self.int(address)];
+                self.w.value(Op::InBoundsPtrAccessChain, bytes, &args)
+            }
+        };
         if ty == bytes { byte } else { self.w.value(Op::Bitcast, ty, &[byte]) }
+    }
+
+    /// Intel's compiler joins accesses to neighbours only if it sees offsets from one pointer.
+    fn global_byte(&mut self, address: Value, ty: Ty) -> Word {
+        let (base, offset) = match self.definitions.parts(address) {
+            Some((ir::Op::Binary(BinaryOp::Add), &[base, offset]))
+                if self.definitions.constant(offset).is_some() =>
+            {
+                (base, Some(offset))
+            }
+            _ => (address, None),
+        };
+        let base = self.int(base);
+        let start = self.w.value(Op::ConvertUToPtr, ty, &[base]);
+        offset.map_or(start, |offset| {
+            let offset = self.int(offset);
+            self.w.value(Op::PtrAccessChain, ty, &[start, offset])
+        })
     }
 }
 

@@ -5,9 +5,11 @@ mod arithmetic;
 mod coherent;
 mod fences;
 mod memory;
+mod native;
 mod packed;
 mod pressure;
 mod races;
+mod reductions;
 mod stretches;
 mod threads;
 mod writer;
@@ -19,12 +21,13 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction};
 use rspirv::spirv::{
-    AddressingModel, Capability, ExecutionMode, ExecutionModel, LoopControl, MemoryModel, Op, Word,
+    AddressingModel, Capability, ExecutionMode, ExecutionModel, FunctionControl, LoopControl,
+    MemoryModel, Op, Word,
 };
 use rustc_hash::FxHashMap;
 
 use crate::legalise::Legal;
-use crate::{Module, Target};
+use crate::{FastPaths, Module, Target};
 use writer::{Ty, Writer, ids};
 
 /// The compiler that wrote the PTX has unrolled loops already, and Intel's would do it again.
@@ -47,6 +50,10 @@ struct Emitter<'k> {
     target: Target,
     function: &'k Function,
     definitions: Definitions<'k>,
+    /// The fast paths that it has taken.
+    taken: FastPaths,
+    /// Whether arithmetic on doubles goes into functions.
+    outlines_doubles: bool,
     racy: EntitySet<Value>,
     has_wide_shared_updates: bool,
     values: SecondaryMap<Value, Option<Held>>,
@@ -78,11 +85,15 @@ pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, target: Tar
     let areas = memory::Areas::declare(&mut w, &kernel, parameter_ids.next());
     let (labels, incoming, blocks, built_ins) = Default::default();
     let definitions = Definitions::new(function);
+    // Narrower sub-groups spill less, but fewer threads then fit in a work-group.
+    let has_fixed_width = needs_whole_warps || kernel.shape.threads().is_none();
     let mut emitter = Emitter {
         w,
         target,
         function,
         definitions,
+        taken: FastPaths::empty(),
+        outlines_doubles: !target.has_f64 && !has_fixed_width,
         racy: races::racy_values(function),
         has_wide_shared_updates: coherent::has_wide_shared_updates(function),
         values,
@@ -94,9 +105,9 @@ pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, target: Tar
     };
     emitter.body();
 
-    let Emitter { mut w, blocks, built_ins, .. } = emitter;
+    let Emitter { mut w, blocks, built_ins, taken, .. } = emitter;
     let void = w.builder.type_void();
-    let id = w.function(void, parameters, blocks);
+    let id = w.function(void, FunctionControl::NONE, parameters, blocks);
 
     let uses_f64 = w.has(Capability::Float64);
     let globals: Vec<Word> = built_ins.iter().map(|it| it.1).collect();
@@ -105,8 +116,6 @@ pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, target: Tar
     if let Some(threads) = kernel.shape.threads() {
         w.builder.execution_mode(id, ExecutionMode::LocalSize, [threads, 1, 1]);
     }
-    // Narrower sub-groups spill less, but fewer threads then fit in a work-group.
-    let has_fixed_width = needs_whole_warps || kernel.shape.threads().is_none();
     if has_fixed_width {
         w.require(Capability::SubgroupDispatch);
         w.builder.execution_mode(id, ExecutionMode::SubgroupSize, [WARP_SIZE]);
@@ -116,6 +125,7 @@ pub fn module(Legal { kernel, interface, needs_whole_warps }: Legal, target: Tar
     Module {
         spirv,
         interface,
+        paths: taken,
         uses_f64,
         has_fixed_width,
         live_bytes: pressure::live_bytes(function),
@@ -138,6 +148,10 @@ impl Emitter<'_> {
         let function = self.function;
         let cfg = Cfg::new(function);
         let memories = fences::memories(function, &cfg);
+        let reductions = match self.target.paths.contains(FastPaths::REDUCTIONS) {
+            true => reductions::find(function, &self.definitions),
+            false => FxHashMap::default(),
+        };
         let (loop_lengths, order) = (loop_lengths(function, &cfg), cfg.order);
         let loops = loop_lengths.values().filter(|&&length| length > 0).count();
         let longest_unrolled = if loops > MAX_LOOPS_TO_UNROLL { 0 } else { MAX_LENGTH_TO_UNROLL };
@@ -155,6 +169,11 @@ impl Emitter<'_> {
             }
             for (index, inst) in data.insts.iter().enumerate() {
                 match inst.op {
+                    _ if let Some(&part) =
+                        inst.results.first().and_then(|it| reductions.get(it)) =>
+                    {
+                        self.reduction(part)
+                    }
                     ir::Op::BlockBarrier => self.block_barrier(memories[&(block, index)]),
                     ir::Op::WarpBarrier => self.warp_barrier(memories[&(block, index)]),
                     _ => self.instruction(inst),
@@ -175,7 +194,12 @@ impl Emitter<'_> {
     fn instruction(&mut self, inst: &Inst) {
         use ir::Op::*;
         let args = &inst.args[..];
+        let path = self.target.paths & FastPaths::for_operation(inst.op);
+        if matches!(inst.op, Compound(_) | Matrix(_)) {
+            self.taken |= path;
+        }
         let result = match inst.op {
+            Compound(op) if path == FastPaths::APPROXIMATIONS => self.native(op, args[0]),
             Const(bits) => Held::Constant(bits),
             Unary(op) => self.unary(op, args[0]),
             Binary(op) => self.binary(op, args[0], args[1]),
@@ -236,6 +260,12 @@ impl Emitter<'_> {
             self.incoming.entry(phi).or_default().extend([value, from]);
         }
         self.labels[edge.target]
+    }
+
+    /// Whether the target has the path, which then counts as taken.
+    fn takes(&mut self, path: FastPaths) -> bool {
+        self.taken |= self.target.paths & path;
+        self.target.paths.contains(path)
     }
 
     fn ty(&self, value: Value) -> Type {

@@ -11,7 +11,7 @@ use rspirv::spirv::{
 use super::writer::{BOOL, Ty, U32};
 use super::{Emitter, Held};
 use crate::Version;
-use crate::legalise::is_lane;
+use crate::legalise::{Pattern, is_lane};
 
 impl Emitter<'_> {
     pub(super) fn special(&mut self, special: Special) -> Held {
@@ -46,6 +46,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn clock(&mut self) -> Held {
+        // The compilers that take only 1.2 may not know the extension, and mean the same by this.
+        if self.target.version == Version::V1_2 {
+            let ticks = Some(Ty::Int(Type::B64));
+            return Held::Int(self.w.call_imported("__builtin_IB_read_cycle_counter", ticks, &[]));
+        }
         self.w.require(Capability::ShaderClockKHR);
         let scope = self.scope(ir::Scope::Device);
         Held::Int(self.w.value(Op::ReadClockKHR, Ty::Int(Type::B64), &[scope]))
@@ -91,20 +96,27 @@ impl Emitter<'_> {
 
     /// A fixed distance takes plain moves between registers, and any other an indexed read.
     fn shuffle_by_constant(&mut self, value: Value, lane: Value) -> Option<Word> {
-        let (ir::Op::Binary(op), &[own, step]) = self.definitions.parts(lane)? else { return None };
-        let step = self.definitions.constant(step).filter(|_| is_lane(&self.definitions, own))?;
-        let (op, sources, distance) = match (op, step as i32) {
-            (BinaryOp::Xor, 1..) => (Op::SubgroupShuffleXorINTEL, 1, step as u32),
-            (BinaryOp::Add, 1..) => (Op::SubgroupShuffleDownINTEL, 2, step as u32),
-            (BinaryOp::Add, back) => (Op::SubgroupShuffleUpINTEL, 2, back.unsigned_abs()),
-            _ => return None,
+        let pattern = Pattern::of(&self.definitions, lane).or_else(|| {
+            // Behind a test of its range, a sum does not wrap.
+            let (ir::Op::Binary(BinaryOp::Add), &[own, step]) = self.definitions.parts(lane)?
+            else {
+                return None;
+            };
+            let step =
+                self.definitions.constant(step).filter(|_| is_lane(&self.definitions, own))?;
+            Some(Pattern::Rotate(step as u32 % WARP_SIZE))
+        });
+        let (op, sources, distance) = match pattern? {
+            Pattern::Xor(mask) => (Op::SubgroupShuffleXorINTEL, 1, mask),
+            // There it would be an indexed read too, from a copy of twice the length.
+            Pattern::Rotate(_) if self.target.is_narrow => return None,
+            Pattern::Rotate(ahead @ ..=16) => (Op::SubgroupShuffleDownINTEL, 2, ahead),
+            Pattern::Rotate(ahead) => (Op::SubgroupShuffleUpINTEL, 2, WARP_SIZE - ahead),
         };
-        (distance < WARP_SIZE).then(|| {
-            self.w.require(Capability::SubgroupShuffleINTEL);
-            let mut args = vec![self.int(value); sources];
-            args.push(self.w.word(distance));
-            self.w.value(op, U32, &args)
-        })
+        self.w.require(Capability::SubgroupShuffleINTEL);
+        let mut args = vec![self.int(value); sources];
+        args.push(self.w.word(distance));
+        Some(self.w.value(op, U32, &args))
     }
 
     pub(super) fn ballot(&mut self, members: Value, flag: Value) -> Held {

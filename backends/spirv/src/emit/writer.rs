@@ -24,6 +24,9 @@ pub enum Ty {
 pub const BOOL: Ty = Ty::Int(Type::B1);
 pub const U32: Ty = Ty::Int(Type::B32);
 
+/// An instruction, and the function that it calls.
+pub type Routine = (Op, Option<OpenclStd100Op>);
+
 pub struct Writer {
     pub builder: Builder,
     /// The instructions of the block that is being written.
@@ -33,6 +36,7 @@ pub struct Writer {
     types: FxHashMap<Ty, Word>,
     constants: FxHashMap<(Ty, u64), Word>,
     imports: FxHashMap<String, Word>,
+    routines: FxHashMap<Routine, Word>,
 }
 
 impl Writer {
@@ -40,8 +44,8 @@ impl Writer {
         let mut builder = Builder::new();
         builder.set_version(1, if version == Version::V1_2 { 2 } else { 3 });
         let library = builder.ext_inst_import("OpenCL.std");
-        let (code, capabilities, types, constants, imports) = Default::default();
-        Writer { builder, code, library, capabilities, types, constants, imports }
+        let (code, capabilities, types, constants, imports, routines) = Default::default();
+        Writer { builder, code, library, capabilities, types, constants, imports, routines }
     }
 
     pub fn has(&self, capability: Capability) -> bool {
@@ -160,8 +164,40 @@ impl Writer {
         };
         let known = self.imports.get(name).copied();
         let function = known.unwrap_or_else(|| self.import(name, result, args));
-        let operands = [function].into_iter().chain(args.iter().map(|arg| arg.1));
-        let (id, operands) = (self.builder.id(), operands.map(Operand::IdRef).collect());
+        self.call_function(function, result, args.iter().map(|arg| arg.1))
+    }
+
+    /// Calls a function that is never inlined. The first call has `write` make its body.
+    pub fn call_outlined(
+        &mut self,
+        name: Routine,
+        ty: Ty,
+        args: &[Word],
+        write: impl FnOnce(&mut Writer, Ty, &[Word]) -> Word,
+    ) -> Word {
+        let result = self.ty(ty);
+        let function = self.routines.get(&name).copied().unwrap_or_else(|| {
+            let caller = std::mem::take(&mut self.code);
+            let parameters = Vec::from_iter(args.iter().map(|_| self.parameter(ty)));
+            let value =
+                write(self, ty, &Vec::from_iter(parameters.iter().filter_map(|it| it.result_id)));
+            self.effect(Op::ReturnValue, &[value]);
+            let label = Some(Instruction::new(Op::Label, None, Some(self.builder.id()), vec![]));
+            let body = Block { label, instructions: std::mem::replace(&mut self.code, caller) };
+            self.function(result, FunctionControl::DONT_INLINE, parameters, vec![body])
+        });
+        self.routines.insert(name, function);
+        self.call_function(function, result, args.iter().copied())
+    }
+
+    fn call_function(
+        &mut self,
+        function: Word,
+        result: Word,
+        args: impl Iterator<Item = Word>,
+    ) -> Word {
+        let (id, operands) = (self.builder.id(), [function].into_iter().chain(args));
+        let operands = operands.map(Operand::IdRef).collect();
         self.code.push(Instruction::new(Op::FunctionCall, Some(result), Some(id), operands));
         id
     }
@@ -169,7 +205,7 @@ impl Writer {
     fn import(&mut self, name: &str, result: Word, args: &[(Ty, Word)]) -> Word {
         self.require(Capability::Linkage);
         let parameters = args.iter().map(|arg| self.parameter(arg.0)).collect();
-        let id = self.function(result, parameters, Vec::new());
+        let id = self.function(result, FunctionControl::NONE, parameters, Vec::new());
         let linkage = [name.into(), LinkageType::Import.into()];
         self.builder.decorate(id, Decoration::LinkageAttributes, linkage);
         self.imports.insert(name.to_owned(), id);
@@ -180,22 +216,28 @@ impl Writer {
         Instruction::new(Op::FunctionParameter, Some(self.ty(ty)), Some(self.builder.id()), vec![])
     }
 
-    /// One without blocks is only declared.
+    /// One without blocks is only declared, and those come first.
     pub fn function(
         &mut self,
         result: Word,
+        control: FunctionControl,
         parameters: Vec<Instruction>,
         blocks: Vec<Block>,
     ) -> Word {
         let types = parameters.iter().filter_map(|it| it.result_type);
         let (signature, id) = (self.builder.type_function(result, types), self.builder.id());
-        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
-        self.builder.module_mut().functions.push(Function {
-            def: Some(Instruction::new(Op::Function, Some(result), Some(id), operands)),
-            parameters,
-            blocks,
-            end: Some(Instruction::new(Op::FunctionEnd, None, None, vec![])),
-        });
+        let operands = vec![control.into(), Operand::IdRef(signature)];
+        let functions = &mut self.builder.module_mut().functions;
+        let place = if blocks.is_empty() { 0 } else { functions.len() };
+        functions.insert(
+            place,
+            Function {
+                def: Some(Instruction::new(Op::Function, Some(result), Some(id), operands)),
+                parameters,
+                blocks,
+                end: Some(Instruction::new(Op::FunctionEnd, None, None, vec![])),
+            },
+        );
         id
     }
 

@@ -5,6 +5,8 @@ mod arena;
 mod arguments;
 mod atomics;
 mod barriers;
+mod bases;
+mod lanes;
 mod lone_thread;
 mod matrices;
 mod narrow_shuffles;
@@ -22,9 +24,10 @@ use anywarp_ir::{
 use anywarp_passes::manager::apply;
 use anywarp_passes::{simplify, ssa, structure};
 
-use crate::target::APPROXIMATIONS;
+use crate::target::REFINED;
 use crate::{Argument, FastPaths, Interface, Target};
 use arguments::Arguments;
+pub use lanes::Pattern;
 
 /// The function takes its arguments as the entry block's parameters, has no trap, and reads
 /// [`Op::Clock`] in the device's own ticks.
@@ -49,10 +52,14 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, target: Target) -> Lega
         apply("lone_thread", k, |k| lone_thread::run(&mut k.function));
     }
     apply("structure", k, |k| restore_form(&mut k.function));
+    if apply("lanes", k, lanes::simplify) {
+        apply("structure", k, |k| restore_form(&mut k.function));
+    }
     if barriers::may_be_missed(&k.function) {
         apply("merge_barriers", k, |k| barriers::merge(k, has_dynamic_shared));
         apply("structure", k, |k| restore_form(&mut k.function));
     }
+    apply("bases", k, |k| bases::keep(&mut k.function, &mut arguments));
     apply("narrow_shuffles", k, |k| narrow_shuffles::hide(&mut k.function, &mut arguments));
     apply("states", k, |k| states::hide(&mut k.function, &mut arguments));
     if k.is_general {
@@ -61,6 +68,8 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, target: Target) -> Lega
     let arena_bytes = arena::bytes(k);
     if arena_bytes > 0 {
         apply("arena", k, |k| arena::use_for_local_memory(k, &mut arguments));
+    } else {
+        apply("frame", k, |k| states::hide_frame(&mut k.function, &mut arguments));
     }
     apply("arguments", k, |k| arguments.pass_launch_facts(k));
 
@@ -81,7 +90,7 @@ pub fn run(mut kernel: Kernel, has_dynamic_shared: bool, target: Target) -> Lega
 fn has_instruction(op: Op, target: Target) -> bool {
     match op {
         Op::Matrix(op) => matches!(op, Matrix::Systolic(..)),
-        _ => APPROXIMATIONS.claims(op) || target.paths.intersects(FastPaths::for_operation(op)),
+        _ => REFINED.claims(op) || target.paths.intersects(FastPaths::for_operation(op)),
     }
 }
 

@@ -4,9 +4,12 @@
 //! runtime then no longer runs them together.
 
 use anywarp_analysis::Loops;
-use anywarp_ir::edit::{self, Values};
-use anywarp_ir::{Builder, Cfg, Comparison, Dominators, Function, Op, Terminator, Type, Value};
+use anywarp_ir::edit::{self, Definitions, Values};
+use anywarp_ir::{
+    Builder, Cfg, Comparison, Dominators, Function, Inst, Op, Space, Terminator, Type, Value,
+};
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::Arguments;
@@ -48,6 +51,27 @@ pub fn hide_header_conditions(function: &mut Function, arguments: &mut Arguments
             builder.branch(hidden, a, b);
         }
     }
+}
+
+/// The passes keep values in local memory where each would else be carried along every way through
+/// a long state machine. An optimiser that knew the addresses would undo that, and take minutes.
+pub fn hide_frame(function: &mut Function, arguments: &mut Arguments) {
+    const MAX_VALUES_TIMES_BLOCKS: usize = 10_000;
+    let is_local = |inst: &Inst| inst.op.access().is_some_and(|it| it.space == Space::Local);
+    let definitions = Definitions::new(function);
+    let accesses = function.insts().filter(|inst| is_local(inst));
+    let places: FxHashSet<u64> =
+        accesses.filter_map(|it| definitions.constant(it.args[0])).collect();
+    if places.len() * function.blocks.len() <= MAX_VALUES_TIMES_BLOCKS {
+        return;
+    }
+    edit::rewrite(function, |b, inst| {
+        let mut args = is_local(inst).then(|| inst.args.clone())?;
+        let zero = arguments.get(b, Argument::Zero);
+        args[0] = b.add(zero, args[0]);
+        let types = Vec::from_iter(inst.results.iter().map(|&result| b.ty(result)));
+        Some(b.emit(inst.op, &args, &types))
+    });
 }
 
 /// All but those that only choose among constants.

@@ -17,6 +17,14 @@ fn each_pass_gives_what_its_files_expect() {
                 barriers::merge(k, false);
                 restore_form(&mut k.function);
             }),
+            ("bases", |k, _| bases::keep(&mut k.function, &mut Arguments::default())),
+            ("lanes", |k, _| {
+                assert!(lanes::simplify(k));
+                simplify::run(&mut k.function);
+            }),
+            ("narrow_shuffles", |k, _| {
+                narrow_shuffles::hide(&mut k.function, &mut Arguments::default())
+            }),
             ("states", |k, _| states::hide(&mut k.function, &mut Arguments::default())),
             ("headers", |k, _| {
                 structure::run(&mut k.function);

@@ -26,7 +26,7 @@ pub fn parameters(function: &Function, arguments: &[Argument]) -> Vec<u32> {
         if sources.insert(value) {
             pending.extend(match definitions.parts(value) {
                 Some((Op::Binary(BinaryOp::Add | BinaryOp::And | BinaryOp::Or), args)) => args,
-                Some((Op::Binary(BinaryOp::Sub), args)) => &args[..1],
+                Some((Op::Binary(BinaryOp::Sub | BinaryOp::MaxU), args)) => &args[..1],
                 Some((Op::Select, args)) => &args[1..],
                 _ => incoming.get(&value).map_or(&[][..], Vec::as_slice),
             });

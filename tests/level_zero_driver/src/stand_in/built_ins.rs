@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, Scope, Word};
+use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op, Scope, Word};
 
 use super::{Code, turn};
 use crate::settings::is_wrong;
@@ -30,6 +30,12 @@ pub(super) fn provide(code: &mut Code) -> Result<(), String> {
         };
         match (name.as_str(), &args[1..]) {
             ("sub_group_barrier", []) => return false,
+            ("read_cycle_counter", []) => {
+                code.require(Capability::ShaderClockKHR);
+                let word = code.int(32);
+                let scope = code.builder.constant_bit32(word, Scope::Device as u32);
+                turn(inst, Op::ReadClockKHR, vec![Operand::IdScope(scope)]);
+            }
             ("lsc_fence_evict_to_memory", []) | ("lsc_fence_global_untyped", [_, _]) => {
                 fence(code, inst);
             }

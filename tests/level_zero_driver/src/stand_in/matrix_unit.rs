@@ -8,7 +8,8 @@ use std::collections::HashMap;
 
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{
-    BuiltIn, Capability, FunctionControl, MatrixMultiplyAccumulateOperands as Packing, Op, Word,
+    BuiltIn, Capability, FunctionControl, MatrixMultiplyAccumulateOperands as Packing, Op,
+    OpenclStd100Op, Word,
 };
 
 use super::{Code, turn};
@@ -48,9 +49,8 @@ pub(super) fn provide(code: &mut Code) {
         let capability = Capability::SubgroupMatrixMultiplyAccumulateINTEL;
         module.capabilities.retain(|it| it.operands[0] != capability.into());
         module.extensions.retain(|it| !it.operands[0].unwrap_literal_string().contains("matrix"));
-        code.builder.capability(Capability::SubgroupShuffleINTEL);
-        code.builder.capability(Capability::Float16);
-        code.builder.extension("SPV_INTEL_subgroups");
+        code.require(Capability::SubgroupShuffleINTEL);
+        code.require(Capability::Float16);
     }
 }
 
@@ -159,7 +159,7 @@ fn step(
                 let product = code.add(Op::IMul, int, &[x, y]);
                 code.add(Op::IAdd, int, &[sum, product])
             } else {
-                code.fma(of_c, [x, y, sum])
+                code.call(OpenclStd100Op::fma, of_c, &[x, y, sum])
             };
         }
         sum
@@ -221,12 +221,5 @@ impl Code {
             (self.by(Op::BitwiseAnd, word, some_of), self.builder.constant_null(int));
         let has_some = self.add(Op::INotEqual, flag, &[bits, zero]);
         self.add(Op::Select, int, &[has_some, word, zero])
-    }
-
-    fn fma(&mut self, ty: Word, args: [Word; 3]) -> Word {
-        let library = self.builder.module_ref().ext_inst_imports[0].result_id.expect("OpenCL.std");
-        let fma = Operand::LiteralExtInstInteger(rspirv::spirv::OpenclStd100Op::fma as u32);
-        let operands = [Operand::IdRef(library), fma].into_iter().chain(args.map(Operand::IdRef));
-        self.add_with(Op::ExtInst, ty, operands.collect())
     }
 }

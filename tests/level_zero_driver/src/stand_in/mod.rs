@@ -1,6 +1,7 @@
 //! Rewrites a module for Intel's CPU runtime, which stands in for the GPU: it lacks some of a GPU's
 //! instructions, and has bugs of its own.
 
+mod arithmetic;
 mod built_ins;
 mod matrix_unit;
 mod mistakes;
@@ -11,7 +12,7 @@ use std::collections::HashMap;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Instruction, Module, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, OpenclStd100Op, StorageClass, Word};
 
 pub fn rewrite(module: Module) -> Result<Vec<u8>, String> {
     let types = module.all_inst_iter().filter_map(|it| it.result_id.zip(it.result_type)).collect();
@@ -20,6 +21,7 @@ pub fn rewrite(module: Module) -> Result<Vec<u8>, String> {
     built_ins::provide(code)?;
     sharing::part_volatile_loads(code);
     mistakes::make(code);
+    arithmetic::as_on_a_gpu(code);
     matrix_unit::provide(code);
     Ok(code.builder.module_ref().assemble().into_iter().flat_map(Word::to_le_bytes).collect())
 }
@@ -61,6 +63,25 @@ impl Code {
     fn extract(&mut self, ty: Word, vector: Word, index: u32) -> Word {
         let operands = vec![Operand::IdRef(vector), Operand::LiteralBit32(index)];
         self.add_with(Op::CompositeExtract, ty, operands)
+    }
+
+    fn call(&mut self, function: OpenclStd100Op, ty: Word, args: &[Word]) -> Word {
+        let library = self.builder.module_ref().ext_inst_imports[0].result_id.expect("OpenCL.std");
+        let callee = [Operand::IdRef(library), Operand::LiteralExtInstInteger(function as u32)];
+        let operands = callee.into_iter().chain(args.iter().copied().map(Operand::IdRef));
+        self.add_with(Op::ExtInst, ty, operands.collect())
+    }
+
+    fn require(&mut self, capability: Capability) {
+        let all = &self.builder.module_ref().capabilities;
+        if !all.iter().any(|it| it.operands[0] == capability.into()) {
+            self.builder.capability(capability);
+            self.builder.extension(match capability {
+                Capability::SubgroupShuffleINTEL => "SPV_INTEL_subgroups",
+                Capability::ShaderClockKHR => "SPV_KHR_shader_clock",
+                _ => return,
+            });
+        }
     }
 
     fn int(&mut self, bits: u32) -> Word {
