@@ -44,7 +44,9 @@ class Peer {
     // Looks the routine up now, and gives a function that calls it with the types of its arguments.
     auto routine(const std::string& name) const {
         void* address = dlsym(library_, name.c_str());
-        auto call = [=](auto... arguments) { reinterpret_cast<void (*)(int, decltype(arguments)...)>(address)(COLUMN_MAJOR, arguments...); };
+        auto call = [=](auto... arguments) {
+            reinterpret_cast<void (*)(int, decltype(arguments)...)>(address)(COLUMN_MAJOR, arguments...);
+        };
         return address ? std::optional(call) : std::nullopt;
     }
 
@@ -52,7 +54,8 @@ class Peer {
     static Call looped(const Shape& s, Operands data, Each each) {
         return [=] {
             for (long batch = 0; batch < s.batches; batch++)
-                each((Factor*)data.a + batch * s.a_count(), (Factor*)data.b + batch * s.b_count(), (Sum*)data.c + batch * s.c_count());
+                each((Factor*)data.a + batch * s.a_count(), (Factor*)data.b + batch * s.b_count(),
+                     (Sum*)data.c + batch * s.c_count());
         };
     }
 
@@ -70,7 +73,8 @@ class Peer {
         auto call = routine("cblas_gemm_s8u8s32");
         if (!call) return {};
         return looped<char, int>(s, data, [=](char* a, char* b, int* c) {
-            (*call)(PLAIN + s.turns_a, PLAIN + s.turns_b, FIXED_OFFSET, s.m, s.n, s.k, 1.0f, a, s.lda(), 0, b, s.ldb(), 0, 0.0f, c, s.m, &offset);
+            (*call)(PLAIN + s.turns_a, PLAIN + s.turns_b, FIXED_OFFSET, s.m, s.n, s.k, 1.0f, a, s.lda(), 0, b, s.ldb(),
+                    0, 0.0f, c, s.m, &offset);
         });
     }
 
@@ -85,8 +89,8 @@ class Peer {
         // OpenBLAS 0.3.34 refuses these arguments, and its `gemm_batch` crashes on small matrices.
         if (auto call = routine("cblas_" + letter + "gemm_batch_strided"); s.batches > 1 && routine("MKL_Get_Version"))
             calls.push_back([=] {
-                (*call)(PLAIN + s.turns_a, PLAIN + s.turns_b, s.m, s.n, s.k, one, data.a, s.lda(), int(s.a_count()), data.b, s.ldb(),
-                        int(s.b_count()), zero, data.c, s.m, int(s.c_count()), s.batches);
+                (*call)(PLAIN + s.turns_a, PLAIN + s.turns_b, s.m, s.n, s.k, one, data.a, s.lda(), int(s.a_count()),
+                        data.b, s.ldb(), int(s.b_count()), zero, data.c, s.m, int(s.c_count()), s.batches);
             });
         return calls;
     }

@@ -25,7 +25,8 @@ static auto with_types(Type type, Use use) {
         case F16: return use((__half*)0, (__half*)0);
         case BF16: return use((__nv_bfloat16*)0, (__nv_bfloat16*)0);
         case I8: return use((signed char*)0, (int*)0);
-        case F32: case C32: return use((float*)0, (float*)0);
+        case F32:
+        case C32: return use((float*)0, (float*)0);
         default: return use((double*)0, (double*)0);
     }
 }
@@ -33,7 +34,8 @@ static auto with_types(Type type, Use use) {
 // Small whole numbers, the same in every type, so that all sides must agree exactly.
 class Matrices : public Operands {
   public:
-    Matrices(const Shape& s, Type type) : type_(type), each_(s.batches * (type >= C32 ? 2 : 1)), results_(s.c_count() * each_) {
+    Matrices(const Shape& s, Type type)
+        : type_(type), each_(s.batches * (type >= C32 ? 2 : 1)), results_(s.c_count() * each_) {
         with_types(type, [&](auto* factor, auto*) {
             a = filled(factor, s.a_count() * each_, -1);
             // MKL takes these bytes as unsigned.
@@ -54,7 +56,8 @@ class Matrices : public Operands {
         with_types(type_, [&](auto*, auto* result) {
             for (long place = results_ - 1; place >= 0; place -= results_ / 4096 | 1) {
                 float value = static_cast<decltype(result)>(c)[place];
-                samples.push_back(with_types(rounded_as, [&](auto*, auto* as) { return float(std::decay_t<decltype(*as)>(value)); }));
+                samples.push_back(
+                    with_types(rounded_as, [&](auto*, auto* as) { return float(std::decay_t<decltype(*as)>(value)); }));
             }
         });
         return samples;
@@ -68,7 +71,8 @@ class Matrices : public Operands {
         srand(count + least);
         for (T& number : numbers) number = T(float(least + rand() % 3));
         CHECK(cudaMallocManaged(&memory, count * sizeof(T)));
-        for (long done = 0; done < count; done += PERIOD) std::copy_n(numbers, std::min(PERIOD, count - done), memory + done);
+        for (long done = 0; done < count; done += PERIOD)
+            std::copy_n(numbers, std::min(PERIOD, count - done), memory + done);
         return memory;
     }
 
@@ -78,7 +82,8 @@ class Matrices : public Operands {
 
 // The plainest function of cuBLAS that does it, with alpha 1 and beta 0.
 static cublasStatus_t multiply(cublasHandle_t handle, const Shape& s, Operands data) {
-    static const cudaDataType factors[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F};
+    static const cudaDataType factors[] = {CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF,
+                                           CUDA_R_8I,  CUDA_C_32F, CUDA_C_64F};
     static const float singles[] = {1, 0, 0, 0};
     static const double doubles[] = {1, 0, 0, 0};
     static const int integers[] = {1, 0, 0};
@@ -86,7 +91,8 @@ static cublasStatus_t multiply(cublasHandle_t handle, const Shape& s, Operands d
     auto typed = [&](auto gemm, auto gemv, auto* scalars) {
         using T = std::decay_t<decltype(*scalars)>;
         auto [a, b, c] = std::tuple((T*)data.a, (T*)data.b, (T*)data.c);
-        if (s.is_gemv) return gemv(handle, turn_a, s.lda(), s.turns_a ? s.m : s.k, scalars, a, s.lda(), b, 1, scalars + 1, c, 1);
+        if (s.is_gemv)
+            return gemv(handle, turn_a, s.lda(), s.turns_a ? s.m : s.k, scalars, a, s.lda(), b, 1, scalars + 1, c, 1);
         return gemm(handle, turn_a, turn_b, s.m, s.n, s.k, scalars, a, s.lda(), b, s.ldb(), scalars + 1, c, s.m);
     };
     if (s.batches == 1 && s.type == F32) return typed(cublasSgemm, cublasSgemv, singles);
@@ -94,14 +100,19 @@ static cublasStatus_t multiply(cublasHandle_t handle, const Shape& s, Operands d
     if (s.batches == 1 && s.type == C32) return typed(cublasCgemm, cublasCgemv, (const cuComplex*)singles);
     if (s.batches == 1 && s.type == C64) return typed(cublasZgemm, cublasZgemv, (const cuDoubleComplex*)doubles);
     bool is_double = s.type == F64 || s.type == C64;
-    auto scalar = [&](int place) { return is_double ? (const void*)&doubles[place] : s.type == I8 ? (const void*)&integers[place] : &singles[place]; };
+    auto scalar = [&](int place) {
+        return is_double      ? (const void*)&doubles[place]
+               : s.type == I8 ? (const void*)&integers[place]
+                              : &singles[place];
+    };
     auto sum = is_double ? CUBLAS_COMPUTE_64F : s.type == I8 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F;
     cudaDataType factor = factors[s.type], output = s.type == I8 ? CUDA_R_32I : factor;
     if (s.batches == 1)
-        return cublasGemmEx(handle, turn_a, turn_b, s.m, s.n, s.k, scalar(0), data.a, factor, s.lda(), data.b, factor, s.ldb(), scalar(2),
-                            data.c, output, s.m, sum, CUBLAS_GEMM_DEFAULT);
-    return cublasGemmStridedBatchedEx(handle, turn_a, turn_b, s.m, s.n, s.k, scalar(0), data.a, factor, s.lda(), s.a_count(), data.b, factor,
-                                      s.ldb(), s.b_count(), scalar(2), data.c, output, s.m, s.c_count(), s.batches, sum, CUBLAS_GEMM_DEFAULT);
+        return cublasGemmEx(handle, turn_a, turn_b, s.m, s.n, s.k, scalar(0), data.a, factor, s.lda(), data.b, factor,
+                            s.ldb(), scalar(2), data.c, output, s.m, sum, CUBLAS_GEMM_DEFAULT);
+    return cublasGemmStridedBatchedEx(handle, turn_a, turn_b, s.m, s.n, s.k, scalar(0), data.a, factor, s.lda(),
+                                      s.a_count(), data.b, factor, s.ldb(), s.b_count(), scalar(2), data.c, output, s.m,
+                                      s.c_count(), s.batches, sum, CUBLAS_GEMM_DEFAULT);
 }
 
 // The mean time of calls in a row, for at least this long.
@@ -109,7 +120,8 @@ static double mean_seconds(const Call& call, Clock::duration least) {
     auto start = Clock::now();
     for (long calls = 0;;) {
         for (long more = calls / 4 + 1; more > 0; more--, calls++) call();
-        if (auto spent = Clock::now() - start; spent >= least) return std::chrono::duration<double>(spent).count() / calls;
+        if (auto spent = Clock::now() - start; spent >= least)
+            return std::chrono::duration<double>(spent).count() / calls;
     }
 }
 
@@ -137,7 +149,8 @@ static void compare(cublasHandle_t handle, const Peer (&peers)[2], const char* f
             EXPECT(common.samples(shape.type) == answer);
             ways.push_back({side, call});
         }
-        if (Call call = singles ? peers[side - 1].calls(shape, shape.type, own)[0] : Call()) ways.push_back({side, call});
+        if (Call call = singles ? peers[side - 1].calls(shape, shape.type, own)[0] : Call())
+            ways.push_back({side, call});
     }
 
     double best[3] = {INFINITY, INFINITY, INFINITY};
@@ -171,10 +184,13 @@ int main(int count, char** arguments) {
             for (const char* size : family.sizes) {
                 Shape shape = *Shape::named(type + std::string(":") + size);
                 std::string title = std::string(family.name) + ":" + shape.name;
-                auto matches = [&](const std::string& filter) { return !Shape::named(filter) && title.find(filter) != title.npos; };
+                auto matches = [&](const std::string& filter) {
+                    return !Shape::named(filter) && title.find(filter) != title.npos;
+                };
                 // The largest complex products would take as long as all else.
                 double most = shape.type >= C32 ? std::min(largest, 1e10) : largest;
-                if (shape.operations() <= most && (filters.empty() || std::any_of(filters.begin(), filters.end(), matches)))
+                if (shape.operations() <= most &&
+                    (filters.empty() || std::any_of(filters.begin(), filters.end(), matches)))
                     compare(handle, peers, family.name, shape);
             }
         }

@@ -32,7 +32,8 @@ struct Shape {
         bool turns_a = turns[0] == 'T';
         for (int index = F32; index <= C64; index++) {
             if (TYPE_NAMES[index] != std::string(type)) continue;
-            if (fields == 4) return Shape{name, Type(index), true, turns_a, false, turns_a ? n : m, 1, turns_a ? m : n, 1};
+            if (fields == 4)
+                return Shape{name, Type(index), true, turns_a, false, turns_a ? n : m, 1, turns_a ? m : n, 1};
             return Shape{name, Type(index), false, turns_a, turns[1] == 'T', m, n, k, batches};
         }
         return {};
@@ -58,5 +59,6 @@ inline const Family FAMILIES[] = {
     {"batched",
      {"NN:8x8x8x1000", "TN:8x8x8x1000", "NN:16x16x16x500", "NN:32x32x32x200", "NT:64x64x64x64", "TN:128x128x64x24",
       "NN:64x128x128x24", "TN:512x1x64x32", "NN:256x256x256x8"}},
-    {"gemv", {"N:256x256", "T:256x256", "N:1024x1024", "T:1024x1024", "N:4096x4096", "T:4096x4096", "N:64x4096", "T:64x4096"}},
+    {"gemv",
+     {"N:256x256", "T:256x256", "N:1024x1024", "T:1024x1024", "N:4096x4096", "T:4096x4096", "N:64x4096", "T:64x4096"}},
 };

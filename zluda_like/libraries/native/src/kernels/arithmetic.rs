@@ -7,7 +7,6 @@ use std::marker::PhantomData;
 
 use crate::simd::{Avx512, Avx512Bf16, Features, Vector, inlined};
 
-#[expect(clippy::missing_safety_doc, reason = "as for `Vector`")]
 pub trait Arithmetic {
     type Vector: Vector;
     type Features: Features;
@@ -17,7 +16,6 @@ pub trait Arithmetic {
 }
 
 /// The type of a sum, which is as large as a word.
-#[expect(clippy::missing_safety_doc, reason = "as for `Vector`")]
 pub trait Sum<V: Vector> {
     const BYTES: usize;
 
@@ -84,7 +82,11 @@ impl Arithmetic for DotBf16 {
     type Features = Avx512Bf16;
     type Sum = f32;
 
-    inlined! { fn multiply_add(a: Avx512, b: Avx512, sum: Avx512) -> Avx512 { sum.add_dot_bf16(a, b) } }
+    inlined! {
+        fn multiply_add(a: Avx512, b: Avx512, sum: Avx512) -> Avx512 {
+            sum.add_dot_bf16(a, b)
+        }
+    }
 }
 
 /// Gives the bits of [`DotBf16`] where that is right, and is right everywhere.

@@ -61,7 +61,6 @@ pub enum Parts {
 }
 
 /// A type of D that is computed in whole vectors.
-#[expect(clippy::missing_safety_doc, reason = "as for `Vector`")]
 pub trait Output<V: Vector> {
     /// What it is computed in.
     type Wide: Sum<V>;

@@ -11,7 +11,6 @@ pub type VectorOf<F> = <<F as Format>::Arithmetic as Arithmetic>::Vector;
 pub type SumOf<F> = <<F as Format>::Arithmetic as Arithmetic>::Sum;
 pub type FeaturesOf<F> = <<F as Format>::Arithmetic as Arithmetic>::Features;
 
-#[expect(clippy::missing_safety_doc, reason = "as for `Vector`")]
 pub trait Format {
     type Arithmetic: Arithmetic;
     /// The bytes of an element in memory.
@@ -95,7 +94,9 @@ impl Format for Bf16Pairs {
     const FLUSHES: bool = true;
 
     inlined! {
-        fn along(from: *const u8, elements: Part) -> Avx512 { Avx512::load(from, times(elements, 2)) }
+        fn along(from: *const u8, elements: Part) -> Avx512 {
+            Avx512::load(from, times(elements, 2))
+        }
 
         fn spread(from: *const u8, lines: Part) -> Avx512 {
             Avx512::read(from, Avx512::BYTES / 2, times(lines, 2)).u16_to_u32()
@@ -112,7 +113,9 @@ impl<V: Vector> Format for ByteQuads<V> {
 
     inlined! {
         fn along(from: *const u8, elements: Part) -> V { V::load(from, elements) }
-        fn spread(from: *const u8, lines: Part) -> V { V::read(from, V::BYTES / 4, lines).u8_to_u32() }
+        fn spread(from: *const u8, lines: Part) -> V {
+            V::read(from, V::BYTES / 4, lines).u8_to_u32()
+        }
     }
 }
 
@@ -124,7 +127,9 @@ impl<V: Vector> Format for BytePairs<V> {
     const DEPTH: usize = 2;
 
     inlined! {
-        fn along(from: *const u8, elements: Part) -> V { V::read(from, V::BYTES / 2, elements).i8_to_i16() }
+        fn along(from: *const u8, elements: Part) -> V {
+            V::read(from, V::BYTES / 2, elements).i8_to_i16()
+        }
 
         fn spread(from: *const u8, lines: Part) -> V {
             V::read(from, V::BYTES / 4, lines).i8_to_i32().and(V::splat32(0xffff))

@@ -2,7 +2,8 @@
 
 use crate::description::{Batch, Element, Matrix};
 
-/// A matrix as lines of elements: the rows of A, or the columns of B, C and D. Strides are in bytes.
+/// A matrix as lines of elements: the rows of A, or the columns of B, C and D. Strides are in
+/// bytes.
 #[derive(Clone, Copy)]
 pub struct Layout {
     address: u64,
@@ -52,7 +53,8 @@ impl Layout {
         }
     }
 
-    /// The distance from a matrix of the batch to the next. It cuts `count` down to how many lie so.
+    /// The distance from a matrix of the batch to the next. It cuts `count` down to how many
+    /// lie so.
     ///
     /// # Safety
     /// The batch has that many from `first` on, and at least two.

@@ -8,7 +8,8 @@ use crate::scratch::{A_BYTES, B_BYTES, SUMS_BYTES};
 
 /// With no more columns than this, reading A is the work, and packing it would not pay.
 const FEW_COLUMNS: usize = 18;
-/// The bytes of a line in a block of A, for AVX-512. The block itself is to stay in the second cache.
+/// The bytes of a line in a block of A, for AVX-512. The block itself is to stay in the second
+/// cache.
 const BLOCK_DEPTH: usize = 2048;
 /// How many columns of a large A are read side by side, where it is not packed.
 const STREAMS: usize = 16;

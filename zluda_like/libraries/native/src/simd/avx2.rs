@@ -1,3 +1,5 @@
+//! Registers of 256 bits.
+
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -95,13 +97,17 @@ impl Vector for Avx2 {
                     _mm256_blend_epi32::<0xaa>(_mm256_srli_epi64::<32>(a), b),
                 ),
                 8 => (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)),
-                _ => (_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)),
+                _ => (
+                    _mm256_permute2x128_si256::<0x20>(a, b),
+                    _mm256_permute2x128_si256::<0x31>(a, b),
+                ),
             };
             (Self(even), Self(odd))
         }
 
         fn least_u16(self) -> u16 {
-            _mm_cvtsi128_si32(_mm_minpos_epu16(_mm_min_epu16(self.half(), self.upper_half()))) as u16
+            let least = _mm_minpos_epu16(_mm_min_epu16(self.half(), self.upper_half()));
+            _mm_cvtsi128_si32(least) as u16
         }
 
         fn unless_nan_f32(self, test: Self, other: Self) -> Self {
@@ -111,13 +117,19 @@ impl Vector for Avx2 {
 
         fn splat32(bits: u32) -> Self { Self(_mm256_set1_epi32(bits as i32)) }
         fn splat64(bits: u64) -> Self { Self(_mm256_set1_epi64x(bits as i64)) }
-        fn shift_left32(self, bits: u32) -> Self { Self(_mm256_sllv_epi32(self.0, Self::splat32(bits).0)) }
-        fn shift_right32(self, bits: u32) -> Self { Self(_mm256_srlv_epi32(self.0, Self::splat32(bits).0)) }
+        fn shift_left32(self, bits: u32) -> Self {
+            Self(_mm256_sllv_epi32(self.0, Self::splat32(bits).0))
+        }
+        fn shift_right32(self, bits: u32) -> Self {
+            Self(_mm256_srlv_epi32(self.0, Self::splat32(bits).0))
+        }
         fn u8_to_u32(self) -> Self { Self(_mm256_cvtepu8_epi32(self.half())) }
         fn i8_to_i16(self) -> Self { Self(_mm256_cvtepi8_epi16(self.half())) }
         fn i8_to_i32(self) -> Self { Self(_mm256_cvtepi8_epi32(self.half())) }
         fn u16_to_u32(self) -> Self { Self(_mm256_cvtepu16_epi32(self.half())) }
-        fn u32_to_u16(self) -> Self { Self::from_half(_mm_packus_epi32(self.half(), self.upper_half())) }
+        fn u32_to_u16(self) -> Self {
+            Self::from_half(_mm_packus_epi32(self.half(), self.upper_half()))
+        }
         fn f16_to_f32(self) -> Self { Self(transmute(_mm256_cvtph_ps(self.half()))) }
         fn f32_to_f16(self) -> Self {
             Self::from_half(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(transmute(self.0)))

@@ -1,3 +1,5 @@
+//! Registers of 512 bits.
+
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -105,8 +107,12 @@ impl Vector for Avx512 {
 
         fn splat32(bits: u32) -> Self { Self(_mm512_set1_epi32(bits as i32)) }
         fn splat64(bits: u64) -> Self { Self(_mm512_set1_epi64(bits as i64)) }
-        fn shift_left32(self, bits: u32) -> Self { Self(_mm512_sllv_epi32(self.0, Self::splat32(bits).0)) }
-        fn shift_right32(self, bits: u32) -> Self { Self(_mm512_srlv_epi32(self.0, Self::splat32(bits).0)) }
+        fn shift_left32(self, bits: u32) -> Self {
+            Self(_mm512_sllv_epi32(self.0, Self::splat32(bits).0))
+        }
+        fn shift_right32(self, bits: u32) -> Self {
+            Self(_mm512_srlv_epi32(self.0, Self::splat32(bits).0))
+        }
         fn u8_to_u32(self) -> Self { Self(_mm512_cvtepu8_epi32(self.quarter())) }
         fn i8_to_i16(self) -> Self { Self(_mm512_cvtepi8_epi16(self.half())) }
         fn i8_to_i32(self) -> Self { Self(_mm512_cvtepi8_epi32(self.quarter())) }

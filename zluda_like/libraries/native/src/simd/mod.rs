@@ -1,6 +1,7 @@
 //! A vector register of either width, as untyped bits.
 #![expect(unsafe_op_in_unsafe_fn, reason = "each function is intrinsics under one contract")]
 #![expect(clippy::missing_transmute_annotations, reason = "all are between views of a register")]
+#![expect(clippy::useless_transmute, reason = "one macro serves integers and floats")]
 
 /// Declares functions that become part of the kernel that calls them, and so get its features.
 macro_rules! inlined {
@@ -82,7 +83,6 @@ pub fn prefetch(address: *const u8) {
 ///
 /// # Safety
 /// Every function needs the register's [`Features`], and pointers to as many bytes as it is told.
-#[expect(clippy::missing_safety_doc, reason = "the trait states it for all")]
 pub trait Vector: Copy + Features {
     const BYTES: usize;
     /// How many vectors of rows a kernel sums at once, beside six columns.
