@@ -105,6 +105,8 @@ pub struct Program {
     pub dynamic_shared_align: u32,
     /// The bytes of stack that a thread would have on NVIDIA's hardware.
     pub stack_limit: u32,
+    /// Whether it was built with `--fmad false`, which keeps every product apart from its sum.
+    pub forbids_fusion: bool,
 }
 
 impl Program {

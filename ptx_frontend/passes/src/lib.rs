@@ -42,6 +42,7 @@ pub enum Error {
 pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, Error> {
     let Options { shape, mut features, effort } = options.into();
     let Program { parameter_bytes, shared_bytes, dynamic_shared_align, stack_limit, .. } = program;
+    let may_fuse = !program.forbids_fusion;
     program.functions.values().for_each(|function| inspect("lowering", function));
     timed("inline", || inline::run(&mut program));
     let (function, has_calls) = timed("calls", || calls::run(program));
@@ -55,7 +56,7 @@ pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, 
     optimise("flatten_threads", k, |k| flatten_threads::run(&mut k.function, shape));
     resolve_addresses(k, has_calls);
     optimise("test_windows", k, |k| generic::test_windows(&mut k.function));
-    optimise("fuse", k, |k| fuse::run(&mut k.function));
+    optimise("fuse", k, |k| may_fuse && fuse::run(&mut k.function));
     if features.contains(Features::FLUSHING) {
         optimise("flushing_mode", k, flushing_mode::run);
         features.set(Features::FLUSHING, k.flushes);
@@ -64,8 +65,9 @@ pub fn run(mut program: Program, options: impl Into<Options>) -> Result<Kernel, 
         optimise("flushes", k, |k| flushes::run(&mut k.function));
         optimise("selects", k, |k| selects::run(&mut k.function));
     }
-    // Matrix operations wait for the general form, where each of their shuffles would be a state.
-    expand(k, features | Features::MATRICES);
+    // Matrix operations wait for the general form, where each of their shuffles would be a state,
+    // and so does a sleep, whose loop needs no machine.
+    expand(k, features | Features::MATRICES | Features::SLEEP);
     optimise("reroll", k, |k| reroll::run(&mut k.function));
     optimise("barriers", k, barriers::run);
     optimise("general", k, general::run);

@@ -73,6 +73,11 @@ impl<'a> Ptx<'a> {
         }
     }
 
+    pub fn forbids_fusion(&self) -> bool {
+        let words: Vec<_> = self.assembler_options().split([' ', '=']).collect();
+        words.windows(2).any(|pair| matches!(pair, ["--fmad" | "-fmad", "false"]))
+    }
+
     /// The bytes that decide [`Self::units`], for a cache to hash.
     pub fn stored(&self) -> impl Iterator<Item = &'a [u8]> {
         self.sources.iter().flat_map(|source| match source {

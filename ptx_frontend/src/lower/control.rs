@@ -102,6 +102,13 @@ fn trap(cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
+fn nanosleep(cx: &mut Context) -> Result<()> {
+    cx.take_type(&[PtxType::U32])?;
+    let nanoseconds = cx.read(0, PtxType::U32)?;
+    cx.b.effect(Op::Sleep, &[nanoseconds]);
+    Ok(())
+}
+
 pub const OPCODES: &[Opcode] = &[
     Opcode::new("bra", bra),
     Opcode::new("brx.idx", brx),
@@ -109,8 +116,7 @@ pub const OPCODES: &[Opcode] = &[
     Opcode::new("exit", exit),
     Opcode::new("trap", trap),
     Opcode::new("brkpt", trap),
-    // A sleep may be as short as zero.
-    Opcode::new("nanosleep", hint),
+    Opcode::new("nanosleep", nanosleep),
     Opcode::new("pmevent", hint),
     Opcode::new("setmaxnreg", hint),
     // A kernel starts only when the one before it has ended.

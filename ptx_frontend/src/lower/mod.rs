@@ -107,6 +107,7 @@ fn lower_from(
         shared_bytes: placement.shared_bytes(),
         dynamic_shared_align: placement.shared.dynamic_align,
         stack_limit: Program::DEFAULT_STACK_LIMIT,
+        forbids_fusion: false,
     };
     if placement.books_slots {
         residency::wrap(&mut program, &placement);

@@ -222,6 +222,7 @@ impl<'a> Writer<'a> {
             Op::ToGeneric(_)
             | Op::Flushing(_)
             | Op::FusionLimit
+            | Op::Sleep
             | Op::NamedBarrier(_)
             | Op::Call(_)
             | Op::SlotAddress(_)

@@ -49,10 +49,14 @@ struct Source {
 }
 
 impl Source {
+    fn ptx(&self) -> Result<Ptx<'_>> {
+        let images = Vec::from_iter(self.images.iter().map(Vec::as_slice));
+        Ok(Ptx::select(&images, self.capability)?)
+    }
+
     fn units(&self) -> Result<Vec<&str>> {
         let units = self.units.get_or_try_init(|| {
-            let images = Vec::from_iter(self.images.iter().map(Vec::as_slice));
-            let units = Ptx::select(&images, self.capability)?.units()?;
+            let units = self.ptx()?.units()?;
             Ok::<_, Error>(units.into_iter().map(Cow::into_owned).collect())
         })?;
         Ok(units.iter().map(String::as_str).collect())
@@ -106,7 +110,7 @@ impl Module {
             Some(first) => ptx_frontend::lower_family(&self.units()?, &self.index, first)?,
             None => self.lower(kernel)?,
         };
-        Ok(Program { stack_limit, ..program })
+        Ok(Program { stack_limit, forbids_fusion: self.source.ptx()?.forbids_fusion(), ..program })
     }
 
     /// Stores the kernel ahead of its first launch. A general shape then serves each launch whose

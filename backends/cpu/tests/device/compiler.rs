@@ -27,6 +27,7 @@ fn program() -> Program {
         shared_bytes: 0,
         dynamic_shared_align: 1,
         stack_limit: 0,
+        forbids_fusion: false,
     }
 }
 

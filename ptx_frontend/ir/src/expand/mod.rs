@@ -5,6 +5,7 @@ mod dot;
 mod float;
 mod half;
 pub mod matrix;
+mod sleep;
 
 use cranelift_entity::EntitySet;
 use smallvec::smallvec;
@@ -36,6 +37,10 @@ pub fn all_but(function: &mut Function, is_kept: impl Fn(&Inst) -> bool) -> bool
             (Op::Compound(op), args) => Some(compound(b, op, args)),
             (Op::Matrix(op), _) => Some(matrix::expand(b, op, inst, as_loops)),
             (Op::Flushing(op), args) => Some(smallvec![float::flushing(b, op, args)]),
+            (Op::Sleep, args) => {
+                sleep::expand(b, args[0]);
+                Some(Values::new())
+            }
             (op, _) => unreachable!("{op} needs a feature, and has no expansion"),
         });
     }

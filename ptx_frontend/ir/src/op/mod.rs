@@ -56,6 +56,8 @@ pub enum Op(t) {
     /// `() -> ()`: ends a round of a loop that may be waiting for something in the scope. That must
     /// get to run, and the thread may be stopped if the context has had a fault.
     Yield(scope: Scope) => OPAQUE, t.is(&[], &[]);
+    /// `(b32 nanoseconds) -> ()`
+    Sleep => OPAQUE, t.is(&[B32], &[]), Features::SLEEP;
 
     /// `(address) -> T...`: consecutive elements, aligned to their total size. Never `b1`.
     Load(access: Access) => access.reading(), t.loads(access);

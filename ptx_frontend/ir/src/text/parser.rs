@@ -33,6 +33,7 @@ impl FromStr for Program {
     fn from_str(text: &str) -> Result<Program> {
         let mut program = Program {
             stack_limit: Program::DEFAULT_STACK_LIMIT,
+            forbids_fusion: false,
             functions: PrimaryMap::new(),
             entry: FunctionId::new(0),
             parameter_bytes: 0,

@@ -73,12 +73,14 @@ fn translate_all(
 ) -> Result<Vec<Result<Translated>>> {
     let capability = devices::capability()?;
     let module = |images: &Images| -> Result<Vec<_>> {
-        let texts = Ptx::select(images, capability)?.units()?;
+        let ptx = Ptx::select(images, capability)?;
+        let (texts, forbids_fusion) = (ptx.units()?, ptx.forbids_fusion());
         let units: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
         let index = ptx_frontend::check(&units)?;
         let origins = with_origins.then(|| Origins::of(&units)).transpose()?;
         let kernel = |info: &KernelInfo| {
-            translate(info, ptx_frontend::lower(&units, &index, &info.name)?, origins.as_ref())
+            let program = ptx_frontend::lower(&units, &index, &info.name)?;
+            translate(info, Program { forbids_fusion, ..program }, origins.as_ref())
         };
         Ok(index.kernels.par_iter().map(kernel).collect())
     };

@@ -1,6 +1,6 @@
-// Options that nvcc leaves in the fatbin for the driver's compiler must survive a patch.
+// Options that nvcc leaves in the fatbin for the driver's compiler hold, and survive a patch.
 // nvcc: -maxrregcount=32 -Xptxas --fmad=false
-#include "../../programs/check.cuh"
+#include "check.cuh"
 
 __global__ void multiply_add(float* values) {
     asm("mul.f32 %0, %1, %1; add.f32 %0, %0, %2;" : "=&f"(values[0]) : "f"(values[0]), "f"(values[1]));
