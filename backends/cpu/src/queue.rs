@@ -135,7 +135,7 @@ impl Queue for CpuQueue {
     fn run_if_idle(&self, work: &mut dyn FnMut()) -> bool {
         let state = self.0.state.lock();
         let is_ready = !state.active && !self.0.group.has_failed();
-        is_ready.then(|| as_host_code(work)).is_some()
+        is_ready && as_host_code(work).is_ok()
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -3,12 +3,14 @@
 //! It runs outside the fault guard, which cannot unwind Rust. So it checks its addresses first.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anywarp_device::{Launch, LoadedKernel, Result};
 
 use crate::float_modes;
+use crate::guard::Stack;
 use crate::memory::sharing;
 
 /// Each method gets the launch's parameters, and does not panic.
@@ -50,15 +52,22 @@ impl Tiles {
     }
 
     pub fn run(&self, tiles: Range<u64>) -> Result<()> {
-        as_host_code(|| self.routine.run(&self.parameters, tiles))
+        let mut result = Ok(());
+        as_host_code(&mut || result = self.routine.run(&self.parameters, tiles.clone()))?;
+        result
     }
 }
 
-/// Lets `work` write to device memory, and compute alike on any thread.
-pub fn as_host_code<T>(work: impl FnOnce() -> T) -> T {
+/// Lets `work` write to device memory, and run alike on any thread: one of the host's may have
+/// other floating-point modes, and less stack than a factorisation takes. It must not panic.
+pub fn as_host_code(work: &mut dyn FnMut()) -> Result<()> {
+    thread_local!(static KEPT: Cell<Option<Stack>> = const { Cell::new(None) });
+    let mut stack = KEPT.try_with(Cell::take).ok().flatten().map_or_else(Stack::new, Ok)?;
     let _still = sharing::keep_pages_still();
     let modes = float_modes::use_default();
-    let result = work();
+    stack.run(work);
     modes.into_iter().for_each(float_modes::set);
-    result
+    // A thread that is ending keeps nothing.
+    _ = KEPT.try_with(|kept| kept.set(Some(stack)));
+    Ok(())
 }

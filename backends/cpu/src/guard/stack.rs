@@ -1,4 +1,6 @@
-//! The stack on which a block runs.
+//! A stack on which a block or a routine runs, whichever thread does the work.
+
+use std::arch::naked_asm;
 
 use anywarp_device::{Error, Result};
 
@@ -25,5 +27,26 @@ impl Stack {
 
     pub fn top(&self) -> usize {
         self.0.range().end
+    }
+
+    /// Calls `work` on this stack. A panic that leaves it ends the process.
+    pub fn run(&mut self, mut work: &mut dyn FnMut()) {
+        extern "C" fn call(work: &mut &mut dyn FnMut()) {
+            work();
+        }
+        #[unsafe(naked)]
+        unsafe extern "C" fn call_on(work: &mut &mut dyn FnMut(), top: usize) {
+            naked_asm!(
+                "push rbp",
+                "mov rbp, rsp",
+                "mov rsp, rsi",
+                "call {call}",
+                "leave",
+                "ret",
+                call = sym call,
+            )
+        }
+        // SAFETY: nothing else is on the stack, whose top is aligned.
+        unsafe { call_on(&mut work, self.top()) }
     }
 }
