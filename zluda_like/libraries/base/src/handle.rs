@@ -9,7 +9,7 @@ use cuda_driver_sys::{CUdevice, CUstream, c_void};
 use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{Driver, Error, Result, Stream, Workspace, valid};
+use crate::{Driver, Error, Result, Stream, Workspace, scratch, valid};
 
 /// The live objects of one kind. A handle is never used twice, so a stale or foreign one finds
 /// nothing.
@@ -55,6 +55,20 @@ impl Handle {
         let device = driver.enter_context(0).map_err(|_| Error::NotInitialized)?;
         let (stream, has_device_scalars, workspace) = Default::default();
         Ok(Handle { driver, device, stream, has_device_scalars, workspace })
+    }
+
+    /// NVIDIA's libraries wait for the device when a handle is destroyed, and programs rely on that.
+    /// They do so by freeing memory, which unlike a plain wait spoils no capture.
+    pub fn close(&self) {
+        let stream = self.stream();
+        // A device that has failed has no work to wait for.
+        _ = self.driver.despite_capture(|| {
+            // SAFETY: it gets a place for its result.
+            let byte = stream.output(|driver, _, it| unsafe { driver.cuMemAlloc_v2(it, 1) })?;
+            // SAFETY: it takes no pointer of the host's.
+            stream.call(|driver, _| unsafe { driver.cuMemFree_v2(byte) })?;
+            scratch::give_back_unused(self.driver)
+        });
     }
 
     /// Where one call's work goes.

@@ -76,10 +76,17 @@ impl Stream {
     }
 }
 
+type Place = (CUmemLocationType, CUdevice);
+
 /// Our own, so that the settings and the counts of the program's pools stay its own.
+static POOLS: Mutex<Vec<(Place, CUmemoryPool)>> = Mutex::new(Vec::new());
+
+pub fn give_back_unused(driver: &Driver) -> Result {
+    // SAFETY: it takes no pointer.
+    POOLS.lock().iter().try_for_each(|&(_, pool)| check(unsafe { driver.cuMemPoolTrimTo(pool, 0) }))
+}
+
 fn pool_at(driver: &Driver, kind: CUmemLocationType, device: CUdevice) -> Result<CUmemoryPool> {
-    type Place = (CUmemLocationType, CUdevice);
-    static POOLS: Mutex<Vec<(Place, CUmemoryPool)>> = Mutex::new(Vec::new());
     let mut pools = POOLS.lock();
     if let Some(&(_, pool)) = pools.iter().find(|(place, _)| *place == (kind, device)) {
         return Ok(pool);

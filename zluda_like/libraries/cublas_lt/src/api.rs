@@ -124,7 +124,8 @@ functions! { Status;
     cublasLtHeuristicsCacheSetCapacity(capacity: usize) = set_capacity;
 
     cublasLtCreate(handle: *mut usize) = |out: Out<usize>| out.set(HANDLES.insert(Handle::new()?));
-    cublasLtDestroy(handle: usize) = |handle| valid(HANDLES.remove(handle).is_some());
+    cublasLtDestroy(handle: usize) =
+        |handle| HANDLES.remove(handle).map(|it| it.close()).ok_or(Error::InvalidValue);
     cublasLtGetProperty(part: u32, value: *mut i32) = |part, out| property(VERSION_13, part, out);
     cublasLtGetProperty_so12(part: u32, value: *mut i32) =
         |part, out| property(VERSION_12, part, out);

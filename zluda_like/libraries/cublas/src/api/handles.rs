@@ -24,7 +24,7 @@ fn find_xt(handle: usize) -> Result<Arc<Blas>> {
 functions! { Status;
     cublasCreate_v2(handle: *mut usize) = |out: Out<usize>| out.set(HANDLES.insert(Blas::new()?));
     cublasDestroy_v2(handle: usize) =
-        |it| HANDLES.remove(it).map(drop).ok_or(Error::NotInitialized);
+        |it| HANDLES.remove(it).map(|blas| blas.handle.close()).ok_or(Error::NotInitialized);
     cublasSetStream_v2(handle: usize, stream: CUstream) =
         |it, stream| set_stream(&*find(it)?, stream);
     cublasGetStream_v2(handle: usize, stream: *mut CUstream) =

@@ -69,7 +69,7 @@ calls! {
     }
 
     cudnnDestroy(handle: RawHandle) {
-        HANDLES.remove(handle.0).map(drop).ok_or(Error::InvalidValue)
+        HANDLES.remove(handle.0).map(|it| it.close()).ok_or(Error::InvalidValue)
     }
 
     cudnnSetStream(handle: RawHandle, stream: usize) {
