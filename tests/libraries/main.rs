@@ -1,6 +1,7 @@
-//! The libraries, against what NVIDIA's answered to the same clients.
+//! The libraries, against what NVIDIA's answered to the same clients, and in a program's life.
 
 mod cublas;
 mod cublas_lt;
 mod cudnn;
+mod hosts;
 mod recorded;

@@ -4,7 +4,7 @@
 use cuda_driver_sys::*;
 
 /// Any change to this file needs a new one.
-pub const ID: u128 = u128::from_be_bytes(*b"anywarp-tables-1");
+pub const ID: u128 = u128::from_be_bytes(*b"anywarp-tables-2");
 
 #[repr(C)]
 pub struct Table {
@@ -17,6 +17,9 @@ pub struct Table {
     /// Whether host code can now read, or write too, this many bytes from an address on.
     pub reaches: extern "C" fn(address: u64, bytes: u64, writes: bool) -> bool,
     pub memory: extern "C" fn(CUdevice, &mut Memory) -> CUresult,
+    /// Enclose a call of a library's function of this name, where [`Facts::watches_calls`].
+    pub begin_call: unsafe extern "C" fn(*const c_char),
+    pub end_call: extern "C" fn(),
 }
 
 pub type Work = unsafe extern "C" fn(*mut c_void);
@@ -44,6 +47,9 @@ pub struct Facts {
     pub vnni: bool,
     pub bf16: bool,
     pub has_matrix_unit: bool,
+    /// Whether `anywarp compare` checks memory. It does so after whole calls of a library, since
+    /// their kernels differ between back ends.
+    pub watches_calls: bool,
 }
 
 #[repr(C)]

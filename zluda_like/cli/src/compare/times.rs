@@ -122,7 +122,8 @@ fn warnings(labels: &[String], profiles: &[Profile], kernels: &[Row]) -> Vec<Str
                 .push(format!("On {label} the program had other arguments than on {}.", labels[0]));
         }
     }
-    for row in kernels {
+    // Our libraries have other kernels on each back end.
+    for row in kernels.iter().filter(|row| !row.name.starts_with("anywarp_")) {
         let launches = |run: &Run| run.kernels.get(&row.name).map_or(0, |kernel| kernel.launches);
         let counts: BTreeSet<_> = profiles.iter().flat_map(|it| &it.runs).map(launches).collect();
         if let (Some(least), Some(most)) = (counts.first(), counts.last())

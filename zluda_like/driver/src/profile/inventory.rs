@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use ptx_frontend::ir::Segment;
 
 use super::call::Call;
-use super::{Recorder, contexts, output};
+use super::{Recorder, contexts, memory, output};
 use crate::core::array::{format_of, texel_bytes};
 use crate::edge::exports as api;
 
@@ -62,6 +62,8 @@ pub fn follow(recorder: &Recorder, call: &Call, ended: Option<CUcontext>) {
     let unseen = |what: &str| recorder.append(Event::Unseen(what.into()));
     match name {
         _ if ended.is_some() => LIVE.lock().retain(|item| item.context != ended),
+        // Scratch, of which each back end takes its own.
+        "cuMemAllocFromPoolAsync" if memory::is_in_library_call() => {}
         "cuGraphAddMemAllocNode" => unseen(GRAPHS_MEMORY),
         "cuGraphAddNode" if adds_allocation(call) => unseen(GRAPHS_MEMORY),
         "cuMemAllocAsync" | "cuMemAllocFromPoolAsync" if !call.acts_now() => unseen(GRAPHS_MEMORY),

@@ -1,15 +1,20 @@
 //! Saves what the program's memory holds before and after each launch. Files are named by their
 //! contents, so memory that does not change is saved once.
+//!
+//! All the launches of one call of our libraries count as one, as they differ between back ends.
 
+use std::collections::BTreeMap;
+use std::ffi::CStr;
 use std::fs;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anywarp_record::{Allocation, Event};
+use parking_lot::Mutex;
 
 use super::call::Call;
 use super::inventory::{self, Item};
-use super::{Recorder, complain, note_fault};
+use super::{Recorder, complain, note_fault, thread};
 use crate::api::pack;
 use crate::core::{Context, Function};
 use crate::edge::exports::{self as api, Symbol};
@@ -18,6 +23,9 @@ use crate::forward;
 const MAX_SAVED_BYTES: u64 = 4 << 30;
 
 static SAVED_BYTES: AtomicU64 = AtomicU64::new(0);
+/// By thread: the name of the library's function that it is in, and what was before its first launch.
+static LIBRARY_CALLS: Mutex<BTreeMap<u32, (String, Option<Snapshot>)>> =
+    Mutex::new(BTreeMap::new());
 
 pub struct Snapshot {
     kernel: String,
@@ -25,16 +33,31 @@ pub struct Snapshot {
     allocations: Vec<(Item, Allocation)>,
 }
 
+/// What is to be finished right after the call.
 pub fn before(recorder: &Recorder, call: &Call) -> Option<Snapshot> {
     (call.launches() && call.acts_now()).then_some(())?;
-    wait_for_device();
-    let saved = inventory::items().into_iter().filter_map(|item| {
-        let mut allocation = item.describe()?;
-        allocation.before = save(recorder, &item, &allocation)?;
-        Some((item, allocation))
-    });
-    let kernel = call.kernel_name().unwrap_or("(graph)".into());
-    Some(Snapshot { kernel, arguments: arguments(call), allocations: saved.collect() })
+    let Some((name, first)) = LIBRARY_CALLS.lock().remove(&thread()) else {
+        let kernel = call.kernel_name().unwrap_or("(graph)".into());
+        return Some(Snapshot::begin(recorder, kernel, arguments(call)));
+    };
+    let first = first.unwrap_or_else(|| Snapshot::begin(recorder, name.clone(), None));
+    LIBRARY_CALLS.lock().insert(thread(), (name, Some(first)));
+    None
+}
+
+pub fn begin_library_call(name: &CStr) {
+    LIBRARY_CALLS.lock().insert(thread(), (name.to_string_lossy().into(), None));
+}
+
+pub fn is_in_library_call() -> bool {
+    LIBRARY_CALLS.lock().contains_key(&thread())
+}
+
+pub fn end_library_call(recorder: &Recorder) {
+    let call = LIBRARY_CALLS.lock().remove(&thread());
+    if let Some((_, Some(snapshot))) = call {
+        snapshot.finish(recorder);
+    }
 }
 
 fn arguments(call: &Call) -> Option<Vec<Vec<u8>>> {
@@ -48,6 +71,16 @@ fn arguments(call: &Call) -> Option<Vec<Vec<u8>>> {
 }
 
 impl Snapshot {
+    fn begin(recorder: &Recorder, kernel: String, arguments: Option<Vec<Vec<u8>>>) -> Snapshot {
+        wait_for_device();
+        let saved = inventory::items().into_iter().filter_map(|item| {
+            let mut allocation = item.describe()?;
+            allocation.before = save(recorder, &item, &allocation)?;
+            Some((item, allocation))
+        });
+        Snapshot { kernel, arguments, allocations: saved.collect() }
+    }
+
     pub fn finish(self, recorder: &Recorder) {
         let Snapshot { kernel, arguments, allocations } = self;
         wait_for_device();

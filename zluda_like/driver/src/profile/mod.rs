@@ -19,6 +19,7 @@ use anywarp_record::{Event, Missing, Request, Span, Work};
 use cuda_driver_sys::*;
 
 use self::call::Call;
+pub use self::memory::begin_library_call;
 use self::timing::Collect;
 use crate::core::recorder::{HAS_REFUSED_CODE, RECORDER, Recorder, complain, missing};
 use crate::edge::exports::Symbol;
@@ -42,13 +43,21 @@ pub fn watch(
 ) -> CUresult {
     let Some(recorder) = &*RECORDER else { return proceed() };
     let mut code = CUDA_ERROR_UNKNOWN;
+    unwatched(|| code = recorder.around(&Call { entry: symbol.entry(), arguments }, proceed));
+    code
+}
+
+pub fn end_library_call() {
+    RECORDER.iter().for_each(|recorder| unwatched(|| memory::end_library_call(recorder)));
+}
+
+fn unwatched(body: impl FnOnce()) {
     IS_INSIDE.set(true);
     guard(|| {
-        code = recorder.around(&Call { entry: symbol.entry(), arguments }, proceed);
+        body();
         Ok(())
     });
     IS_INSIDE.set(false);
-    code
 }
 
 /// Records a code if it tells of a kernel's fault, or of a bug of ours.

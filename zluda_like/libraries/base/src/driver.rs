@@ -25,7 +25,10 @@ pub struct Device {
     /// Whether a warp's matrix products are quicker than the same sums by plain arithmetic.
     pub has_matrix_unit: bool,
     cpu: Option<Cpu>,
+    watches_calls: bool,
 }
+
+static DRIVER: OnceCell<Driver> = OnceCell::new();
 
 /// What runs host code, where the device is the CPU.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +49,14 @@ impl Driver {
     /// Loads and starts the driver on the first call.
     #[inline]
     pub fn get() -> Result<&'static Driver> {
-        static DRIVER: OnceCell<Driver> = OnceCell::new();
         DRIVER.get_or_try_init(Driver::start)
+    }
+
+    /// The table of a driver that has started, and wants to be told of each call.
+    #[inline]
+    pub(crate) fn watcher() -> Option<&'static private::Table> {
+        let driver = DRIVER.get()?;
+        driver.table.filter(|_| driver.devices.first().is_some_and(|it| it.watches_calls))
     }
 
     fn start() -> Result<Driver> {
@@ -95,6 +104,7 @@ impl Driver {
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
             has_matrix_unit: has_matrix_unit && facts.has_matrix_unit,
             cpu: (workers > 0).then_some(cpu),
+            watches_calls: facts.watches_calls,
         })
     }
 
@@ -108,11 +118,12 @@ impl Driver {
         // SAFETY: each call gets a place for its result.
         unsafe {
             let device = output(|device| self.cuCtxGetDevice(device)).unwrap_or(usual);
-            if lacks_context(self.cuCtxGetLimit(&mut 0, CU_LIMIT_STACK_SIZE)) {
+            let mut code = self.cuCtxGetLimit(&mut 0, CU_LIMIT_STACK_SIZE);
+            if lacks_context(code) {
                 let context = output(|context| self.cuDevicePrimaryCtxRetain(context, device))?;
-                check(self.cuCtxSetCurrent(context))?;
+                code = self.cuCtxSetCurrent(context);
             }
-            Ok(device)
+            check(code).map(|()| device)
         }
     }
 

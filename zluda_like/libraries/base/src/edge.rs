@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use anywarp_edge::FromC;
 pub use anywarp_edge::{Argument, symbol};
 
-use crate::{Error, Result};
+use crate::{Driver, Error, Result};
 
 /// Defines C functions. Each converts its arguments, by [`FromC`], to the types that the Rust
 /// function after `=` takes, and that one's [`Result`] to the status, by [`Status`].
@@ -45,7 +45,11 @@ pub fn call(
     body: &mut dyn FnMut() -> Result,
 ) -> Result {
     anywarp_settings::log::start();
+    let watcher = Driver::watcher();
+    // SAFETY: it gets a string.
+    watcher.inspect(|table| unsafe { (table.begin_call)(symbol.as_ptr()) });
     let result = anywarp_edge::guard(body);
+    watcher.inspect(|table| (table.end_call)());
     anywarp_edge::trace(symbol, parameters, arguments, &result);
     result
 }

@@ -1,6 +1,7 @@
 //! The table through which our own libraries run host code on the CPU.
 
 use std::any::Any;
+use std::ffi::CStr;
 
 use anywarp_cpu::{CpuDevice, RoutineKernel, Target};
 use anywarp_edge::private::{Entry, Facts, Memory, Table};
@@ -10,13 +11,16 @@ use crate::core::recorder::RECORDER;
 use crate::core::routine::{self, Routine};
 use crate::core::{Kernel, process, thread};
 use crate::edge::guard;
+use crate::profile;
 
-pub static TABLE: Table = Table { describe, bind, run_if_idle, reaches, memory };
+pub static TABLE: Table =
+    Table { describe, bind, run_if_idle, reaches, memory, begin_call, end_call };
 
 extern "C" fn describe(device: CUdevice, facts: &mut Facts) -> CUresult {
     guard(|| {
         let device = &*Gpu::get(device)?.device;
         facts.has_matrix_unit = device.has_matrix_unit();
+        facts.watches_calls = RECORDER.as_ref().is_some_and(|recorder| recorder.request.memory);
         if let Some(cpu) = (device as &dyn Any).downcast_ref::<CpuDevice>()
             && process::get()?.settings.native_routines
         {
@@ -43,6 +47,8 @@ unsafe extern "C" fn run_if_idle(
     data: *mut c_void,
 ) -> bool {
     let attempt = || {
+        // A child of `fork` still has its parent's streams, but not their memory.
+        ensure(process::is_initialized(), NOT_INITIALIZED)?;
         ensure(RECORDER.is_none() && !thread::is_in_host_function(), NOT_READY)?;
         let stream = Stream::resolve(if stream.0 == 0 { CU_STREAM_LEGACY } else { stream })?;
         // SAFETY: the library gave us the two to be called together.
@@ -61,4 +67,13 @@ extern "C" fn memory(device: CUdevice, memory: &mut Memory) -> CUresult {
         *memory = Memory { free_bytes: gpu.free_bytes(), held_bytes: gpu.held_bytes() };
         Ok(())
     })
+}
+
+unsafe extern "C" fn begin_call(name: *const c_char) {
+    // SAFETY: the library gives a string.
+    profile::begin_library_call(unsafe { CStr::from_ptr(name) });
+}
+
+extern "C" fn end_call() {
+    profile::end_library_call();
 }
