@@ -3,5 +3,6 @@
 mod cublas;
 mod cublas_lt;
 mod cudnn;
+mod cufft;
 mod hosts;
 mod recorded;

@@ -18,6 +18,7 @@ const LIBRARIES: &[fn() -> Vec<Recipe>] = &[
     anywarp_cublas::kernels,
     anywarp_cublas_lt::kernels,
     anywarp_cudnn::kernels,
+    anywarp_cufft::kernels,
 ];
 
 /// Those whose names have one of the parts, or all.

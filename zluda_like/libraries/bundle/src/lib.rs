@@ -11,6 +11,7 @@ use std::panic::catch_unwind;
 use anywarp_cublas as _;
 use anywarp_cublas_lt as _;
 use anywarp_cudnn as _;
+use anywarp_cufft as _;
 use anywarp_nvml as _;
 use anywarp_record::Missing;
 

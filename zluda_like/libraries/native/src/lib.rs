@@ -8,8 +8,9 @@ mod isa;
 mod kernels;
 mod product;
 mod scratch;
-mod simd;
+pub mod simd;
 
 pub use description::{Batch, Element, Matrix, Product, Scalar};
 pub use isa::Isa;
+pub use kernels::Sum;
 pub use product::Tiles;

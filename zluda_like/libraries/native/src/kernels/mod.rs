@@ -13,6 +13,7 @@ mod pack;
 
 use half::{bf16, f16};
 
+pub use self::arithmetic::Sum;
 use self::arithmetic::{Fma, TwoFmas};
 pub use self::dots::{Dots, ROWS as DOT_ROWS};
 use self::finish::{Bytes, Complexes, Each, Real};

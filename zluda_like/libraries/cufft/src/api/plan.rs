@@ -1,0 +1,130 @@
+//! Plans: their handles, their settings, and running them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use anywarp_base::{Error, Handle, OptionalOut, Out, Result, Workspace, valid};
+use anywarp_fourier::Kind;
+use parking_lot::{Mutex, RwLock};
+
+use super::status::Invalid;
+use crate::transform::Transform;
+
+pub const FORWARD: i32 = -1;
+pub const INVERSE: i32 = 1;
+/// Destroying it does nothing.
+const NO_PLAN: i32 = -1;
+
+/// cuFFT's handles are `int`s.
+static PLANS: RwLock<BTreeMap<i32, Arc<Plan>>> = RwLock::new(BTreeMap::new());
+
+/// It owns nothing on the device. Without a work area, each run takes scratch from the pool.
+pub struct Plan {
+    pub handle: Handle,
+    pub state: Mutex<State>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct State {
+    transform: Option<Transform>,
+    work_bytes: u64,
+    /// The program has said that it will lend one.
+    pub expects_work_area: bool,
+    pub work_area: u64,
+    is_patient: bool,
+}
+
+pub fn create() -> Result<i32> {
+    static NEXT: AtomicI32 = AtomicI32::new(1);
+    let plan = Arc::new(Plan { handle: Handle::new()?, state: Mutex::default() });
+    let mut plans = PLANS.write();
+    loop {
+        let handle = NEXT.fetch_add(1, Relaxed) & i32::MAX;
+        if handle != 0 && !plans.contains_key(&handle) {
+            plans.insert(handle, plan);
+            return Ok(handle);
+        }
+    }
+}
+
+pub fn find(handle: i32) -> Result<Arc<Plan>> {
+    PLANS.read().get(&handle).cloned().ok_or_else(|| Invalid::Plan.error())
+}
+
+pub fn destroy(handle: i32) -> Result {
+    let plan = PLANS.write().remove(&handle);
+    Invalid::Plan.unless(handle == NO_PLAN || plan.is_some())
+}
+
+/// Gives the size of the work area.
+pub fn make(handle: i32, describe: impl FnOnce() -> Result<Transform>) -> Result<u64> {
+    let plan = find(handle)?;
+    let mut state = plan.state.lock();
+    Invalid::Plan.unless(state.transform.is_none())?;
+    state.work_bytes = state.transform.insert(describe()?).work_bytes();
+    Ok(state.work_bytes)
+}
+
+pub fn work_bytes(handle: i32) -> Result<u64> {
+    let state = *find(handle)?.state.lock();
+    Invalid::Plan.unless(state.transform.is_some()).map(|()| state.work_bytes)
+}
+
+/// As in NVIDIA's, the two policies that it has not built fail as a bad plan does.
+pub fn set_work_policy(handle: i32, policy: i32, size: Option<Out<u64>>) -> Result {
+    let plan = find(handle)?;
+    let mut state = plan.state.lock();
+    Invalid::Plan.unless(state.transform.is_some() && !matches!(policy, 1 | 2))?;
+    state.work_bytes = 0;
+    size.offer(0);
+    Ok(())
+}
+
+/// The only property is patience in compiling, which changes nothing here. The number of the
+/// host's threads is for plans on several GPUs.
+fn check_property(property: i32) -> Result {
+    if property == 2 { Err(Error::NotSupported) } else { valid(property == 1) }
+}
+
+pub fn set_property(handle: i32, property: i32, value: i64) -> Result {
+    let plan = find(handle)?;
+    let mut state = plan.state.lock();
+    if state.transform.is_some() {
+        return Err(Error::NotSupported);
+    }
+    check_property(property).map(|()| state.is_patient = value != 0)
+}
+
+pub fn get_property(handle: i32, property: i32, value: Option<Out<i64>>) -> Result {
+    let is_patient = find(handle)?.state.lock().is_patient;
+    check_property(property)?;
+    value.ok_or(Error::InvalidValue)?.set(is_patient.into())
+}
+
+/// The types are the plan's, whichever function was called.
+pub fn execute(handle: i32, input: u64, output: u64, direction: i32) -> Result {
+    let plan = find(handle)?;
+    valid(direction == FORWARD || direction == INVERSE)?;
+    let State { transform, work_bytes, expects_work_area, work_area, .. } = *plan.state.lock();
+    let mut transform = transform.ok_or_else(|| Invalid::Plan.error())?;
+    if transform.kind == Kind::Forward && direction == INVERSE {
+        transform.kind = Kind::Inverse;
+    }
+    valid(transform.kind.is_inverse() == (direction == INVERSE))?;
+    // Pairs of real numbers must be aligned like complex ones.
+    let is_paired = |side: usize| {
+        transform.shape[0].is_multiple_of(2) && transform.layouts.is_none_or(|it| it[side][0] == 1)
+    };
+    for (side, address) in [input, output].into_iter().enumerate() {
+        let parts = if is_paired(side) { 2 } else { transform.kind.parts()[side] };
+        valid(address.is_multiple_of(parts * transform.real.bytes() as u64))?;
+    }
+    if input == 0 || output == 0 {
+        return Err(Error::ExecutionFailed);
+    }
+    Invalid::WorkArea.unless(work_area != 0 || work_bytes == 0 || !expects_work_area)?;
+    let is_usable = work_area != 0 && work_area.is_multiple_of(16);
+    let lent = Workspace { address: work_area, bytes: if is_usable { work_bytes } else { 0 } };
+    transform.run(&plan.handle.stream(), [input, output], lent)
+}

@@ -1,0 +1,134 @@
+//! Cuts lines into steps, each of which fills the lanes, fits a core's cache and can be shared
+//! among threads.
+
+use anywarp_native::Element;
+
+use crate::butterflies::GREATEST_RADIX;
+use crate::{AXES, Kind, Lines, Side, radices};
+
+/// Longer lines are cut, since a group of them would crowd the second cache.
+const LONGEST: u64 = 2048;
+/// Fewer lines are cut to fill the lanes, unless they are short.
+const FEWEST: u64 = 6;
+const SHORT: u64 = 64;
+/// A line that is cut is not worth sharing among threads up to this length.
+const LONGEST_UNSHARED: u64 = 8192;
+
+/// Its tiles may run in any order.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub lines: Lines,
+    pub(crate) work: Work,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Work {
+    Transform,
+    /// The transform's result `k` in line `j` of the first axis is then multiplied by the root of
+    /// unity `j * k` of this order.
+    TransformAndTurn(u64),
+    /// Only what a real transform adds to that of the pairs.
+    Tangle,
+    /// The steps of each line by itself, with the thread's own scratch.
+    LineByLine,
+}
+
+impl Step {
+    /// For the input and the output: the real numbers from the first to the last.
+    pub fn spans(&self) -> [u64; 2] {
+        match self.work {
+            Work::Tangle => {
+                Lines { kind: Kind::Forward, length: self.lines.length / 2 + 1, ..self.lines }
+                    .spans()
+            }
+            Work::Transform | Work::TransformAndTurn(_) | Work::LineByLine => self.lines.spans(),
+        }
+    }
+}
+
+/// Whether there is host code for them.
+pub fn can_run(lines: &Lines) -> bool {
+    let length = lines.inner_length();
+    let is_smooth = || radices(length, GREATEST_RADIX as u64).is_some();
+    matches!(lines.real, Element::F32 | Element::F64)
+        && (length <= LONGEST || (is_smooth() && (length <= 2 * LONGEST || can_cut(lines))))
+}
+
+fn can_cut(lines: &Lines) -> bool {
+    let is_dense = [lines.from.step, lines.to.step] == lines.kind.parts();
+    lines.counts.contains(&1) && (!lines.kind.is_real() || (lines.is_paired() && is_dense))
+}
+
+/// The length of the first of two transforms, where tidy lines are better off as rectangles.
+fn cut(lines: &Lines) -> Option<u64> {
+    let length = lines.inner_length();
+    let is_wanted = length > LONGEST || (length >= SHORT && lines.counts[0] < FEWEST);
+    let mut divisors = (2..=length.isqrt()).rev().filter(|&it| length.is_multiple_of(it));
+    if is_wanted && can_cut(lines) { divisors.next() } else { None }
+}
+
+pub fn scratch_bytes(lines: &Lines) -> u64 {
+    let needs_it = lines.kind == Kind::ToReal || lines.from.address == lines.to.address;
+    match needs_it && lines.inner_length() > LONGEST_UNSHARED && cut(&lines.tidied()).is_some() {
+        true => lines.count() * (lines.inner_length() + 1) * 2 * lines.real.bytes() as u64,
+        false => 0,
+    }
+}
+
+/// The steps, in order, of lines that [`can_run`].
+pub fn steps(lines: &Lines, scratch: u64) -> impl Iterator<Item = Step> + use<> {
+    let lines = lines.tidied();
+    let only = |work| [Some(Step { lines, work }), None, None];
+    let steps = match cut(&lines) {
+        None => only(Work::Transform),
+        Some(_) if lines.inner_length() <= LONGEST_UNSHARED => only(Work::LineByLine),
+        Some(first) => parts(lines, first, scratch),
+    };
+    steps.into_iter().flatten()
+}
+
+/// The steps of the line of [`Work::LineByLine`] that lies there.
+pub(crate) fn of_line(lines: &Lines, [from, to]: [u64; 2], scratch: u64) -> [Option<Step>; 3] {
+    let mut line = Lines { counts: [1; AXES], ..*lines };
+    (line.from.address, line.to.address) = (from, to);
+    parts(line, cut(&line).expect("it was cut among others"), scratch)
+}
+
+fn parts(lines: Lines, first: u64, scratch: u64) -> [Option<Step>; 3] {
+    let Lines { kind, counts, from, to, .. } = lines;
+    let length = lines.inner_length();
+    let spare = Side::dense(scratch, length + 1, counts);
+    let [from, to] = [from, to].map(|it| if kind.is_real() { Side { step: 2, ..it } } else { it });
+    let source = if kind == Kind::ToReal { spare } else { from };
+    let middle = if source.address == to.address { spare } else { to };
+    let complex = Lines { kind: kind.complex(), length, from: source, to, ..lines };
+    let [columns, rows] = rectangles(complex, first, middle).map(Some);
+    let [from, to] = if kind == Kind::ToReal { [from, spare] } else { [to, to] };
+    let tangle = Some(Step { lines: Lines { from, to, ..lines }, work: Work::Tangle });
+    match kind {
+        Kind::Forward | Kind::Inverse => [columns, rows, None],
+        Kind::FromReal => [columns, rows, tangle],
+        Kind::ToReal => [tangle, columns, rows],
+    }
+}
+
+/// Cooley and Tukey's split of complex lines, into `first` rows each.
+fn rectangles(lines: Lines, first: u64, middle: Side) -> [Step; 2] {
+    let (Lines { kind, real, counts, .. }, second) = (lines, lines.length / first);
+    // The last axis of tidy lines is free.
+    let before = |new: u64, old: [u64; AXES]| [new, old[0], old[1], old[2]];
+    let side = |of: Side, step: u64, stride: u64| Side {
+        step: of.step * step,
+        strides: before(of.step * stride, of.strides),
+        ..of
+    };
+    let step = |length, count, from, to, work| Step {
+        lines: Lines { kind, real, length, counts: before(count, counts), from, to },
+        work,
+    };
+    let turn = Work::TransformAndTurn(lines.length);
+    [
+        step(first, second, side(lines.from, second, 1), side(middle, 1, first), turn),
+        step(second, first, side(middle, first, 1), side(lines.to, first, 1), Work::Transform),
+    ]
+}
