@@ -1,5 +1,6 @@
 //! The record of this run, if a command asked for one, and the notes in it on code that cannot run.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, Once};
@@ -7,6 +8,7 @@ use std::{env, io};
 
 use anywarp_record::{Event, FOLDER_VARIABLE, Folder, Missing, Request};
 use anywarp_settings::log;
+use parking_lot::Mutex;
 use ptx_frontend::container::ContainerError;
 
 pub struct Recorder {
@@ -20,6 +22,15 @@ pub static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(|| {
 });
 
 pub static HAS_REFUSED_CODE: AtomicBool = AtomicBool::new(false);
+
+/// The function of our libraries that each thread is in, while memory is recorded.
+pub static LIBRARY_CALLS: Mutex<BTreeMap<u64, LibraryCall>> = Mutex::new(BTreeMap::new());
+
+pub struct LibraryCall {
+    pub name: String,
+    /// Records what it has changed. Its first launch sets this.
+    pub at_end: Option<Box<dyn FnOnce() + Send>>,
+}
 
 impl Recorder {
     pub fn append(&self, event: Event) {

@@ -3,29 +3,24 @@
 //!
 //! All the launches of one call of our libraries count as one, as they differ between back ends.
 
-use std::collections::BTreeMap;
-use std::ffi::CStr;
 use std::fs;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anywarp_record::{Allocation, Event};
-use parking_lot::Mutex;
 
 use super::call::Call;
 use super::inventory::{self, Item};
-use super::{Recorder, complain, note_fault, thread};
+use super::{Recorder, complain, note_fault, unwatched};
 use crate::api::pack;
-use crate::core::{Context, Function};
+use crate::core::recorder::LIBRARY_CALLS;
+use crate::core::{Context, Function, thread};
 use crate::edge::exports::{self as api, Symbol};
 use crate::forward;
 
 const MAX_SAVED_BYTES: u64 = 4 << 30;
 
 static SAVED_BYTES: AtomicU64 = AtomicU64::new(0);
-/// By thread: the name of the library's function that it is in, and what was before its first launch.
-static LIBRARY_CALLS: Mutex<BTreeMap<u32, (String, Option<Snapshot>)>> =
-    Mutex::new(BTreeMap::new());
 
 pub struct Snapshot {
     kernel: String,
@@ -34,30 +29,22 @@ pub struct Snapshot {
 }
 
 /// What is to be finished right after the call.
-pub fn before(recorder: &Recorder, call: &Call) -> Option<Snapshot> {
+pub fn before(recorder: &'static Recorder, call: &Call) -> Option<Snapshot> {
     (call.launches() && call.acts_now()).then_some(())?;
-    let Some((name, first)) = LIBRARY_CALLS.lock().remove(&thread()) else {
+    let Some(mut outer) = LIBRARY_CALLS.lock().remove(&thread::id()) else {
         let kernel = call.kernel_name().unwrap_or("(graph)".into());
         return Some(Snapshot::begin(recorder, kernel, arguments(call)));
     };
-    let first = first.unwrap_or_else(|| Snapshot::begin(recorder, name.clone(), None));
-    LIBRARY_CALLS.lock().insert(thread(), (name, Some(first)));
+    outer.at_end.get_or_insert_with(|| {
+        let snapshot = Snapshot::begin(recorder, outer.name.clone(), None);
+        Box::new(|| unwatched(|| snapshot.finish(recorder)))
+    });
+    LIBRARY_CALLS.lock().insert(thread::id(), outer);
     None
 }
 
-pub fn begin_library_call(name: &CStr) {
-    LIBRARY_CALLS.lock().insert(thread(), (name.to_string_lossy().into(), None));
-}
-
 pub fn is_in_library_call() -> bool {
-    LIBRARY_CALLS.lock().contains_key(&thread())
-}
-
-pub fn end_library_call(recorder: &Recorder) {
-    let call = LIBRARY_CALLS.lock().remove(&thread());
-    if let Some((_, Some(snapshot))) = call {
-        snapshot.finish(recorder);
-    }
+    LIBRARY_CALLS.lock().contains_key(&thread::id())
 }
 
 fn arguments(call: &Call) -> Option<Vec<Vec<u8>>> {

@@ -19,7 +19,6 @@ use anywarp_record::{Event, Missing, Request, Span, Work};
 use cuda_driver_sys::*;
 
 use self::call::Call;
-pub use self::memory::begin_library_call;
 use self::timing::Collect;
 use crate::core::recorder::{HAS_REFUSED_CODE, RECORDER, Recorder, complain, missing};
 use crate::edge::exports::Symbol;
@@ -45,10 +44,6 @@ pub fn watch(
     let mut code = CUDA_ERROR_UNKNOWN;
     unwatched(|| code = recorder.around(&Call { entry: symbol.entry(), arguments }, proceed));
     code
-}
-
-pub fn end_library_call() {
-    RECORDER.iter().for_each(|recorder| unwatched(|| memory::end_library_call(recorder)));
 }
 
 fn unwatched(body: impl FnOnce()) {
@@ -83,7 +78,7 @@ pub fn note_fault(code: CUresult) {
 }
 
 impl Recorder {
-    fn around(&self, call: &Call, proceed: &dyn Fn() -> CUresult) -> CUresult {
+    fn around(&'static self, call: &Call, proceed: &dyn Fn() -> CUresult) -> CUresult {
         let Request { times, memory, calls, ptx_folder } = &self.request;
         let name = call.entry.name;
         let ended = contexts::ended_by(call);

@@ -7,11 +7,10 @@ use anywarp_cpu::{CpuDevice, RoutineKernel, Target};
 use anywarp_edge::private::{Entry, Facts, Memory, Table};
 
 use crate::api::prelude::*;
-use crate::core::recorder::RECORDER;
+use crate::core::recorder::{LIBRARY_CALLS, LibraryCall, RECORDER};
 use crate::core::routine::{self, Routine};
 use crate::core::{Kernel, process, thread};
 use crate::edge::guard;
-use crate::profile;
 
 pub static TABLE: Table =
     Table { describe, bind, run_if_idle, reaches, memory, begin_call, end_call };
@@ -71,9 +70,11 @@ extern "C" fn memory(device: CUdevice, memory: &mut Memory) -> CUresult {
 
 unsafe extern "C" fn begin_call(name: *const c_char) {
     // SAFETY: the library gives a string.
-    profile::begin_library_call(unsafe { CStr::from_ptr(name) });
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into();
+    LIBRARY_CALLS.lock().insert(thread::id(), LibraryCall { name, at_end: None });
 }
 
 extern "C" fn end_call() {
-    profile::end_library_call();
+    let call = LIBRARY_CALLS.lock().remove(&thread::id());
+    call.and_then(|call| call.at_end).into_iter().for_each(|at_end| at_end());
 }
