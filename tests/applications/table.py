@@ -41,7 +41,16 @@ def check(launcher: list[str], name: str, options: list[str], folder: Path) -> l
     print(f"==> {name}, with its log in {log}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as errors:
         done = subprocess.run(
-            ["timeout", str(SECONDS_FOR_EACH), *launcher, "python", "-B", script, *options],
+            [
+                "timeout",
+                "--foreground",
+                str(SECONDS_FOR_EACH),
+                *launcher,
+                "python",
+                "-B",
+                script,
+                *options,
+            ],
             env={**os.environ, "ANYWARP_LOG": "info", "PATH": f"{programs}:{os.environ['PATH']}"},
             cwd=scratch,
             stdin=subprocess.DEVNULL,

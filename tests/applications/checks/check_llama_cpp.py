@@ -11,6 +11,8 @@ TOOLS = Path(os.environ["ANYWARP_TOOLS"])
 PROGRAMS, MODELS = TOOLS / "llama.cpp/bin", TOOLS / "smollm2"
 TEXT = Path(__file__).parents[3] / "LICENSE-APACHE"
 OWN_CPU = ("--device", "none")
+# Two layers on the device, without the fused attention, which the test driver cannot take.
+SMALL = ("--flash-attn", "off", "--gpu-layers", 3, "--override-tensor", "token_embd=CPU")
 
 
 def perplexity(model: str, *options: object) -> float:
@@ -22,6 +24,7 @@ def perplexity(model: str, *options: object) -> float:
 
 def check_perplexity(model: str, chunks: int, length: int, batches: list[int]) -> None:
     text = ("--chunks", chunks, "--ctx-size", length, "--batch-size", length)
+    text += SMALL if IS_SMALL else ()
     expected = perplexity(model, *text, *OWN_CPU)
     for batch in batches:
         actual = perplexity(model, *text, "--ubatch-size", batch)

@@ -23,11 +23,13 @@ def report(
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    """The result and time of a second run, which has nothing left to compile."""
-    if not IS_SMALL:
-        work()
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    """The result, and the least time of as many further runs as fill half a second."""
+    result, times = work(), []
+    while not IS_SMALL and sum(times) < 0.5:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return result, min(times, default=1)
 
 
 def relative_difference(actual: Any, expected: Any) -> float:
