@@ -30,6 +30,10 @@ fn each_pass_gives_what_its_files_expect() {
                 structure::run(&mut k.function);
                 states::hide_header_conditions(&mut k.function, &mut Arguments::default());
             }),
+            ("arena", |k, _| {
+                k.local_bytes = 8192;
+                arena::use_for_local_memory(k, &mut Arguments::default());
+            }),
             ("arguments", |k, _| Arguments::default().pass_launch_facts(k)),
         ],
     );
