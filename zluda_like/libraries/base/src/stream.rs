@@ -33,6 +33,20 @@ impl Stream {
         Ok(Stream::new(Driver::get()?, 0, raw, workspace))
     }
 
+    /// Lends a new stream, for work that has nothing to do with the program's streams or captures.
+    pub fn aside<T>(work: impl FnOnce(&Stream) -> Result<T>) -> Result<T> {
+        let usual = Stream::without_handle(CUstream::default(), Workspace::default())?;
+        usual.driver.despite_capture(|| {
+            let flags = CU_STREAM_NON_BLOCKING.0;
+            // SAFETY: it gets a place for its result.
+            let raw = usual.output(|driver, _, it| unsafe { driver.cuStreamCreate(it, flags) })?;
+            let stream = Stream { raw, ..usual };
+            let result = work(&stream);
+            // SAFETY: it takes no pointer.
+            stream.call(|driver, raw| unsafe { driver.cuStreamDestroy_v2(raw) }).and(result)
+        })
+    }
+
     #[inline]
     pub fn raw(&self) -> CUstream {
         self.raw
