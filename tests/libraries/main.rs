@@ -4,5 +4,6 @@ mod cublas;
 mod cublas_lt;
 mod cudnn;
 mod cufft;
+mod curand;
 mod hosts;
 mod recorded;

@@ -19,6 +19,7 @@ const LIBRARIES: &[fn() -> Vec<Recipe>] = &[
     anywarp_cublas_lt::kernels,
     anywarp_cudnn::kernels,
     anywarp_cufft::kernels,
+    anywarp_curand::kernels,
 ];
 
 /// Those whose names have one of the parts, or all.

@@ -12,6 +12,7 @@ use anywarp_cublas as _;
 use anywarp_cublas_lt as _;
 use anywarp_cudnn as _;
 use anywarp_cufft as _;
+use anywarp_curand as _;
 use anywarp_nvml as _;
 use anywarp_record::Missing;
 
