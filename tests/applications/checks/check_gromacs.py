@@ -1,4 +1,4 @@
-"""A box of water. PME's transforms stay on the CPU, as on the device they would need cuFFT."""
+"""A box of water, with PME wholly on the device."""
 
 import os
 import re
@@ -41,7 +41,7 @@ molecules = Path("water.gro").read_text().count("OW")
 Path("water.top").write_text(TOPOLOGY.format(molecules))
 Path("water.mdp").write_text("".join(f"{key} = {value}\n" for key, value in PARAMETERS.items()))
 run(GMX, "grompp", "-f", "water", "-c", "water.gro", "-p", "water", "-o", "water", "-maxwarn", 1)
-actual, ours = simulate("device", "-nb", "gpu", "-pme", "gpu", "-pmefft", "cpu", "-update", "gpu")
+actual, ours = simulate("device", "-nb", "gpu", "-pme", "gpu", "-pmefft", "gpu", "-update", "gpu")
 expected, own = simulate("cpu", "-nb", "cpu", "-pme", "cpu", "-update", "cpu")
 difference = max(abs(mine / theirs - 1) for mine, theirs in zip(actual, expected, strict=True))
 report(f"Energies of {3 * molecules:,} atoms after {STEPS} steps", difference, 1e-3, ours / own)

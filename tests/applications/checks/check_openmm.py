@@ -1,4 +1,4 @@
-"""A box of water with a reaction field. PME on the device would need cuFFT."""
+"""A box of water, with PME wholly on the device."""
 
 import numpy as np
 import openmm
@@ -8,7 +8,7 @@ from openmm import app
 EDGE, CUTOFF, STEPS = (1.5, 0.7, 2) if IS_SMALL else (3.0, 1.0, 50)
 field, water = app.ForceField("tip3p.xml"), app.Modeller(app.Topology(), [])
 water.addSolvent(field, boxSize=openmm.Vec3(EDGE, EDGE, EDGE))
-system = field.createSystem(water.topology, app.CutoffPeriodic, CUTOFF, app.HBonds)
+system = field.createSystem(water.topology, app.PME, CUTOFF, app.HBonds)
 
 
 def context_on(platform: str) -> openmm.Context:

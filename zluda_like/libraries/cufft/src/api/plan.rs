@@ -54,7 +54,7 @@ pub fn find(handle: i32) -> Result<Arc<Plan>> {
 
 pub fn destroy(handle: i32) -> Result {
     let plan = PLANS.write().remove(&handle);
-    Invalid::Plan.unless(handle == NO_PLAN || plan.is_some())
+    Invalid::Plan.unless(plan.inspect(|it| it.handle.close()).is_some() || handle == NO_PLAN)
 }
 
 /// Gives the size of the work area.
