@@ -8,7 +8,7 @@ fn every_case_gets_nvidias_answer() {
 }
 
 #[test]
-fn what_nvidias_does_not_check_or_we_lack_is_refused() {
+fn cases_without_an_answer_from_the_hardware_are_as_computed() {
     let outcome = client("cufft").arg("computed").finish();
     outcome.assert_success().assert_stdout_has(&["too large: as computed"]);
     outcome.assert_stderr_has(&["cufftXtSetGPUs is not supported"]);

@@ -5,10 +5,10 @@ Calls cuFFT in every case, or in those that match, and prints what each did.
 
 from harness.client import report
 
-from . import departures, statuses, transforms
+from . import departures, drawn, statuses, transforms
 from .library import Fft
 
-CASES = [*transforms.cases(), *map(departures.marked, statuses.cases())]
+CASES = [*transforms.cases(), *map(departures.marked, statuses.cases()), *drawn.cases()]
 
 if __name__ == "__main__":
     report(Fft(), CASES)

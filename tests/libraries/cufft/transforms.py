@@ -1,4 +1,4 @@
-"""Transforms, each compared with NumPy's in double precision."""
+"""Transforms, each compared with NumPy's in a higher precision."""
 
 import math
 from contextlib import nullcontext
@@ -78,7 +78,7 @@ def transform(fft, memory, kind, precision, shape, batch=1, **settings):
         signal = np.resize(memory.draw(100_003, FRACTIONS), (batch, *shape))
         view(source, 0)[places[0]] = np.fft.rfftn(signal, axes=axes, norm="ortho")
         source = real.decode(real.encode(source))
-    data = view(source, 0)[places[0]]
+    data = view(source, 0)[places[0]] * (np.longdouble(1) if real is F64 else 1)
     exact = {
         "forward": lambda: np.fft.fftn(data, axes=axes),
         "inverse": lambda: np.fft.ifftn(data, axes=axes, norm="forward"),

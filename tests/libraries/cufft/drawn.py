@@ -1,0 +1,46 @@
+"""Transforms drawn at random, and the sizes of work areas. They need no answer from hardware."""
+
+import math
+import random
+from ctypes import byref, c_size_t
+
+from .library import TYPES, ints
+from .transforms import KINDS, advanced, transform
+
+
+def draw(seed):
+    pick = random.Random(seed)
+    rank, kind = pick.randint(1, 3), pick.choice(KINDS)
+    longest = pick.choice([40, 700, 20_000])
+    shape = [pick.randint(1, longest), *(pick.randint(1, 5) for _ in range(rank - 1))]
+    pick.shuffle(shape)
+    batch = pick.randint(1, max(1, min(20, 30_000 // math.prod(shape))))
+    settings = {"kind": kind, "precision": pick.choice(["f32", "f64"]), "lends": seed % 2}
+    if pick.random() < 0.5:
+        settings["in_place"] = pick.random() < 0.5
+    elif math.prod(shape) < 5000:
+        settings["layouts"] = pick.choice(list(advanced(kind, tuple(shape), batch))[:4])[1]
+    return {**settings, "shape": tuple(shape), "batch": batch}
+
+
+def is_as_numpy(fft, memory, settings, expected):
+    *words, remark = transform(fft, memory, **settings)
+    assert words == expected, (words, remark, settings)
+    return ["as computed", remark]
+
+
+def work_area(fft, _, shape, batch, expected):
+    for name, type_ in TYPES.items():
+        last = shape[-1] if name in ("C2C", "Z2Z") else shape[-1] // 2 + 1
+        data = batch * math.prod(shape[:-1]) * last * (16 if "Z" in name else 8)
+        work, layouts = c_size_t(), [None, 1, 1] * 2
+        assert fft.EstimateMany(len(shape), ints(shape), *layouts, type_, batch, byref(work)) == 0
+        assert work.value <= expected * data, (name, work.value, data)
+    return ["as computed"]
+
+
+def cases():
+    for seed in range(200):
+        yield f"drawn {seed}", is_as_numpy, {"settings": draw(seed), "expected": ["as NumPy"]}
+    for shape, batch in [((1 << 22,), 1), ((10_007,), 12), ((999, 1009), 1), ((3, 64, 20_000), 2)]:
+        yield f"work area of {shape}", work_area, {"shape": shape, "batch": batch, "expected": 2}
