@@ -21,7 +21,11 @@ CHANGES = [
     {},
     *({"rank": rank, "n": (2,) * 4, "inembed": None, "onembed": None} for rank in (-1, 0, 4)),
     *({"n": n} for n in [None, (0, 16), (8, 0), (8, -1)]),
-    *({it: embed} for it in ("inembed", "onembed") for embed in [(1, 16), (0, 16), (8, 15), (8, 0)]),
+    *(
+        {it: embed}
+        for it in ("inembed", "onembed")
+        for embed in [(1, 16), (0, 16), (8, 15), (8, 0)]
+    ),
     *({it: by} for it in ("istride", "ostride", "idist", "odist", "batch") for by in (0, -1)),
     {"idist": 0, "odist": 0, "batch": 1},
     {"idist": -1, "odist": -1, "batch": 1},
@@ -161,7 +165,9 @@ def no_work_area(fft, _):
 def too_large(fft, _, lengths, batch):
     with fft.plan() as plan:
         layouts = [None, 1, 1] * 2
-        return [fft.MakePlanMany64(plan, len(lengths), longs(lengths), *layouts, C2C, batch, size())]
+        return [
+            fft.MakePlanMany64(plan, len(lengths), longs(lengths), *layouts, C2C, batch, size())
+        ]
 
 
 def cases():

@@ -14,7 +14,7 @@ pub struct Group<R: Reals> {
 }
 
 impl<R: Reals> Group<R> {
-    /// Each real number of a line goes to its place. Lanes without a line get some other's, or zero.
+    /// Each real number of a line goes to its place. Spare lanes get another line's, or zero.
     #[inline(always)]
     pub unsafe fn gather(&self, buffer: *mut R, places: *const u32) {
         let count = self.elements * self.parts;

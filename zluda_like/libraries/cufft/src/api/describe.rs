@@ -1,9 +1,10 @@
 //! Checks the arguments that describe a transform.
 
-use anywarp_base::{Element, Error, Items, Result, valid};
+use anywarp_base::{Element, Error, Items, valid};
 use anywarp_fourier::Kind;
 
-use super::status::Invalid;
+use super::status::Failure::{InvalidSize, InvalidType};
+use super::status::Result;
 use crate::transform::{Shape, Transform};
 
 /// No device has so many elements, and sums of their sizes cannot overflow.
@@ -19,7 +20,7 @@ pub fn plain(code: i32) -> Result<Types> {
         0x29 => Ok((Kind::Forward, real)),
         0x2a => Ok((Kind::FromReal, real)),
         0x2c => Ok((Kind::ToReal, real)),
-        _ => Err(Invalid::Type.error()),
+        _ => Err(InvalidType),
     }
 }
 
@@ -28,12 +29,12 @@ pub fn extended(codes: [i32; 3]) -> Result<Types> {
     use Element::*;
     let precisions = [(F32, [0, 4]), (F64, [1, 5]), (F16, [2, 6]), (Bf16, [14, 15])];
     let found = precisions.into_iter().find(|(_, both)| codes.iter().all(|it| both.contains(it)));
-    let (real, [code, _]) = found.ok_or_else(|| Invalid::Type.error())?;
+    let (real, [code, _]) = found.ok_or(InvalidType)?;
     match [codes[0] == code, codes[1] == code] {
         [false, false] => Ok((Kind::Forward, real)),
         [true, false] => Ok((Kind::FromReal, real)),
         [false, true] => Ok((Kind::ToReal, real)),
-        [true, true] => Err(Invalid::Type.error()),
+        [true, true] => Err(InvalidType),
     }
 }
 
@@ -45,12 +46,12 @@ pub fn simple<T: Copy + Into<i64>>(
 ) -> Result<Transform> {
     let mut shape = [1, 1, 1, batch.into(), 1];
     shape.iter_mut().zip(lengths.iter().rev()).for_each(|(to, &length)| *to = length.into());
-    Invalid::Size.unless(shape.iter().all(|&it| it > 0))?;
+    InvalidSize.unless(shape.iter().all(|&it| it > 0))?;
     let shape = shape.map(i64::cast_unsigned);
-    Invalid::Size.unless(shape.into_iter().fold(1, u64::saturating_mul) <= MOST_ELEMENTS)?;
+    InvalidSize.unless(shape.into_iter().fold(1, u64::saturating_mul) <= MOST_ELEMENTS)?;
     // NVIDIA's has no others either, and programs turn to singles when they are told so.
     if real.bytes() == 2 && !shape[..3].iter().all(|it| it.is_power_of_two()) {
-        return Err(Error::NotSupported);
+        return Err(Error::NotSupported.into());
     }
     Ok(Transform { kind, real, shape, layouts: None })
 }
@@ -84,5 +85,5 @@ fn strides<T: Copy + Into<i64>>(layout: Layout<T>, rank: usize, shape: Shape) ->
     // A stride that is never taken may be anything.
     let strides: Shape = std::array::from_fn(|it| if shape[it] == 1 { 1 } else { strides[it] });
     let fits = |(stride, count): (&u64, u64)| stride.saturating_mul(count) <= MOST_ELEMENTS;
-    Invalid::Size.unless(strides.iter().zip(shape).all(fits)).map(|()| strides)
+    InvalidSize.unless(strides.iter().zip(shape).all(fits)).map(|()| strides)
 }

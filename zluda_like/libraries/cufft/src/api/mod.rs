@@ -4,12 +4,12 @@ mod describe;
 mod plan;
 mod status;
 
-use anywarp_base::{Driver, Items, OptionalOut, Out, Result, functions};
+use anywarp_base::{Driver, Items, OptionalOut, Out, functions};
 use cuda_driver_sys::CUstream;
 
 use self::describe::{extended, many, plain, simple};
 use self::plan::{FORWARD, INVERSE, execute, find};
-use self::status::{Invalid, Status};
+use self::status::{Failure, Result, Status, give};
 use crate::transform::Transform;
 
 /// The releases whose interfaces these are, for each soname.
@@ -23,18 +23,19 @@ fn version(version: i32, out: Option<Out<i32>>) -> Result {
 
 fn property(version: i32, part: usize, out: Out<i32>) -> Result {
     let parts = [version / 1000, version / 100 % 10, version % 100];
-    out.set(*parts.get(part).ok_or_else(|| Invalid::Type.error())?)
+    give(out, *parts.get(part).ok_or(Failure::InvalidType)?)
 }
 
 fn create_and_make(out: Out<i32>, transform: Transform) -> Result {
     let handle = plan::create()?;
     plan::make(handle, || Ok(transform))?;
-    out.set(handle)
+    give(out, handle)
 }
 
 /// The size depends on the back end.
 fn estimate(transform: Transform, size: Out<u64>) -> Result {
-    Driver::get().and_then(|_| size.set(transform.work_bytes()))
+    Driver::get()?;
+    give(size, transform.work_bytes())
 }
 
 /// Defines the functions that take one way of describing a transform: two that take a plan and,
@@ -45,18 +46,18 @@ macro_rules! families {
         families!(@with $make $size $arguments $after $transform);
         $(families!(@without $plan $estimate $arguments $transform);)?
     )*};
-    (@with $make:ident $size:ident ($($name:ident: $ty:ty),*) ($($last:ident)?) $transform:expr) => {
-        functions! { Status;
+    (@with $make:ident $size:ident ($($name:ident: $ty:ty),*) ($($last:ident)?) $made:expr) => {
+        functions! { Status, Failure;
             $make(plan: i32, $($name: $ty,)* size: *mut u64 $(, $last: i32)?) =
-                |plan, $($name,)* size: Out<u64> $(, $last)?| size.set(plan::make(plan, || $transform)?);
+                |plan, $($name,)* size $(, $last)?| give(size, plan::make(plan, || $made)?);
             $size(plan: i32, $($name: $ty,)* size: *mut u64 $(, $last: i32)?) =
-                |plan, $($name,)* size $(, $last)?| find(plan).and_then(|_| estimate($transform?, size));
+                |plan, $($name,)* size $(, $last)?| find(plan).and_then(|_| estimate($made?, size));
         }
     };
-    (@without $plan:ident $estimate:ident ($($name:ident: $ty:ty),*) $transform:expr) => {
-        functions! { Status;
-            $plan(plan: *mut i32, $($name: $ty),*) = |out, $($name),*| create_and_make(out, $transform?);
-            $estimate($($name: $ty,)* size: *mut u64) = |$($name,)* size| estimate($transform?, size);
+    (@without $plan:ident $estimate:ident ($($name:ident: $ty:ty),*) $made:expr) => {
+        functions! { Status, Failure;
+            $plan(plan: *mut i32, $($name: $ty),*) = |out, $($name),*| create_and_make(out, $made?);
+            $estimate($($name: $ty,)* size: *mut u64) = |$($name,)* size| estimate($made?, size);
         }
     };
 }
@@ -97,13 +98,13 @@ fn inverse(plan: i32, input: u64, output: u64) -> Result {
     execute(plan, input, output, INVERSE)
 }
 
-functions! { Status;
-    cufftCreate(plan: *mut i32) = |out: Out<i32>| out.set(plan::create()?);
+functions! { Status, Failure;
+    cufftCreate(plan: *mut i32) = |out| give(out, plan::create()?);
     cufftDestroy(plan: i32) = plan::destroy;
     cufftSetStream(plan: i32, stream: CUstream) =
         |plan, stream| find(plan).map(|it| it.handle.set_stream(stream));
 
-    cufftGetSize(plan: i32, size: *mut u64) = |it, out: Out<u64>| out.set(plan::work_bytes(it)?);
+    cufftGetSize(plan: i32, size: *mut u64) = |it, out| give(out, plan::work_bytes(it)?);
     cufftSetAutoAllocation(plan: i32, is_on: i32) =
         |plan, is_on: i32| find(plan).map(|it| it.state.lock().expects_work_area = is_on == 0);
     cufftSetWorkArea(plan: i32, area: u64) = set_work_area;

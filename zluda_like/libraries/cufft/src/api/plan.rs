@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use anywarp_base::{Error, Handle, OptionalOut, Out, Result, Workspace, valid};
+use anywarp_base::{Error, Handle, OptionalOut, Out, Workspace, valid};
 use anywarp_fourier::Kind;
 use parking_lot::{Mutex, RwLock};
 
-use super::status::Invalid;
+use super::status::Failure::{InvalidPlan, NoWorkArea};
+use super::status::{Result, give};
 use crate::transform::Transform;
 
 pub const FORWARD: i32 = -1;
@@ -49,33 +50,33 @@ pub fn create() -> Result<i32> {
 }
 
 pub fn find(handle: i32) -> Result<Arc<Plan>> {
-    PLANS.read().get(&handle).cloned().ok_or_else(|| Invalid::Plan.error())
+    PLANS.read().get(&handle).cloned().ok_or(InvalidPlan)
 }
 
 pub fn destroy(handle: i32) -> Result {
     let plan = PLANS.write().remove(&handle);
-    Invalid::Plan.unless(plan.inspect(|it| it.handle.close()).is_some() || handle == NO_PLAN)
+    InvalidPlan.unless(plan.inspect(|it| it.handle.close()).is_some() || handle == NO_PLAN)
 }
 
 /// Gives the size of the work area.
 pub fn make(handle: i32, describe: impl FnOnce() -> Result<Transform>) -> Result<u64> {
     let plan = find(handle)?;
     let mut state = plan.state.lock();
-    Invalid::Plan.unless(state.transform.is_none())?;
+    InvalidPlan.unless(state.transform.is_none())?;
     state.work_bytes = state.transform.insert(describe()?).work_bytes();
     Ok(state.work_bytes)
 }
 
 pub fn work_bytes(handle: i32) -> Result<u64> {
     let state = *find(handle)?.state.lock();
-    Invalid::Plan.unless(state.transform.is_some()).map(|()| state.work_bytes)
+    InvalidPlan.unless(state.transform.is_some()).map(|()| state.work_bytes)
 }
 
 /// As in NVIDIA's, the two policies that it has not built fail as a bad plan does.
 pub fn set_work_policy(handle: i32, policy: i32, size: Option<Out<u64>>) -> Result {
     let plan = find(handle)?;
     let mut state = plan.state.lock();
-    Invalid::Plan.unless(state.transform.is_some() && !matches!(policy, 1 | 2))?;
+    InvalidPlan.unless(state.transform.is_some() && !matches!(policy, 1 | 2))?;
     state.work_bytes = 0;
     size.offer(0);
     Ok(())
@@ -84,14 +85,14 @@ pub fn set_work_policy(handle: i32, policy: i32, size: Option<Out<u64>>) -> Resu
 /// The only property is patience in compiling, which changes nothing here. The number of the
 /// host's threads is for plans on several GPUs.
 fn check_property(property: i32) -> Result {
-    if property == 2 { Err(Error::NotSupported) } else { valid(property == 1) }
+    if property == 2 { Err(Error::NotSupported.into()) } else { Ok(valid(property == 1)?) }
 }
 
 pub fn set_property(handle: i32, property: i32, value: i64) -> Result {
     let plan = find(handle)?;
     let mut state = plan.state.lock();
     if state.transform.is_some() {
-        return Err(Error::NotSupported);
+        return Err(Error::NotSupported.into());
     }
     check_property(property).map(|()| state.is_patient = value != 0)
 }
@@ -99,7 +100,7 @@ pub fn set_property(handle: i32, property: i32, value: i64) -> Result {
 pub fn get_property(handle: i32, property: i32, value: Option<Out<i64>>) -> Result {
     let is_patient = find(handle)?.state.lock().is_patient;
     check_property(property)?;
-    value.ok_or(Error::InvalidValue)?.set(is_patient.into())
+    give(value.ok_or(Error::InvalidValue)?, is_patient.into())
 }
 
 /// The types are the plan's, whichever function was called.
@@ -107,7 +108,7 @@ pub fn execute(handle: i32, input: u64, output: u64, direction: i32) -> Result {
     let plan = find(handle)?;
     valid(direction == FORWARD || direction == INVERSE)?;
     let State { transform, work_bytes, expects_work_area, work_area, .. } = *plan.state.lock();
-    let mut transform = transform.ok_or_else(|| Invalid::Plan.error())?;
+    let mut transform = transform.ok_or(InvalidPlan)?;
     if transform.kind == Kind::Forward && direction == INVERSE {
         transform.kind = Kind::Inverse;
     }
@@ -121,10 +122,10 @@ pub fn execute(handle: i32, input: u64, output: u64, direction: i32) -> Result {
         valid(address.is_multiple_of(parts * transform.real.bytes() as u64))?;
     }
     if input == 0 || output == 0 {
-        return Err(Error::ExecutionFailed);
+        return Err(Error::ExecutionFailed.into());
     }
-    Invalid::WorkArea.unless(work_area != 0 || work_bytes == 0 || !expects_work_area)?;
+    NoWorkArea.unless(work_area != 0 || work_bytes == 0 || !expects_work_area)?;
     let is_usable = work_area != 0 && work_area.is_multiple_of(16);
     let lent = Workspace { address: work_area, bytes: if is_usable { work_bytes } else { 0 } };
-    transform.run(&plan.handle.stream(), [input, output], lent)
+    Ok(transform.run(&plan.handle.stream(), [input, output], lent)?)
 }

@@ -1,48 +1,56 @@
 //! `cufftResult`
 
-use std::cell::Cell;
+use anywarp_base::{Error, Out, edge};
 
-use anywarp_base::{Error, Result, edge};
+pub type Result<T = ()> = std::result::Result<T, Failure>;
 
-/// The invalid values that have a status of their own.
-#[derive(Clone, Copy)]
-pub enum Invalid {
-    Plan = 1,
-    Type = 3,
-    Size = 8,
-    WorkArea = 13,
+#[derive(Clone, Copy, Debug)]
+pub enum Failure {
+    InvalidPlan,
+    InvalidType,
+    InvalidSize,
+    NoWorkArea,
+    Common(Error),
 }
 
-thread_local! {
-    /// Which one the call in progress has met.
-    static MET: Cell<Option<Invalid>> = const { Cell::new(None) };
-}
-
-impl Invalid {
-    /// For the call to end with.
-    pub fn error(self) -> Error {
-        MET.set(Some(self));
-        Error::InvalidValue
-    }
-
+impl Failure {
     pub fn unless(self, condition: bool) -> Result {
-        if condition { Ok(()) } else { Err(self.error()) }
+        if condition { Ok(()) } else { Err(self) }
     }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Common(error)
+    }
+}
+
+impl edge::Failure for Failure {
+    const INVALID: Failure = Failure::Common(Error::InvalidValue);
+    const BUG: Failure = Failure::Common(Error::Internal);
+}
+
+/// Ends a call with its result.
+pub fn give<T>(out: Out<T>, value: T) -> Result {
+    Ok(out.set(value)?)
 }
 
 #[repr(transparent)]
 pub struct Status(i32);
 
-impl edge::Status for Status {
+impl edge::Status<Failure> for Status {
     fn of(result: Result) -> Status {
-        Status(match result {
-            Ok(()) => 0,
-            Err(Error::OutOfMemory) => 2,
-            Err(Error::InvalidValue) => MET.take().map_or(4, |it| it as i32),
-            Err(Error::Internal) => 5,
-            Err(Error::ExecutionFailed) => 6,
-            Err(Error::NotInitialized) => 7,
-            Err(Error::NotSupported) => 16,
-        })
+        Status(result.err().map_or(0, |failure| match failure {
+            Failure::InvalidPlan => 1,
+            Failure::Common(Error::OutOfMemory) => 2,
+            Failure::InvalidType => 3,
+            Failure::Common(Error::InvalidValue) => 4,
+            Failure::Common(Error::Internal) => 5,
+            Failure::Common(Error::ExecutionFailed) => 6,
+            Failure::Common(Error::NotInitialized) => 7,
+            Failure::InvalidSize => 8,
+            Failure::NoWorkArea => 13,
+            Failure::Common(Error::NotSupported) => 16,
+        }))
     }
 }

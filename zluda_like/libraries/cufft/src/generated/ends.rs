@@ -89,7 +89,7 @@ impl Generated for End {
     }
 
     fn block(&self) -> [u32; 3] {
-        [WARP_SIZE as u32, WARPS, 1]
+        [WARP_SIZE, WARPS, 1]
     }
 
     fn build(&self, (job, positions): Inside<Self::Arguments>) {
@@ -101,10 +101,10 @@ impl Generated for End {
             let dense = job.buffer.pointer(complex_of(real)).at(index * job.padded);
             let [address, step, strides @ ..] = job.sides[usize::from(task == Task::Store)];
             let (mut rest, mut start) = (job.first + index, address.pointer(stored));
-            for axis in 0..AXES {
-                let count = job.counts[axis];
-                let parts = either(rest.lt(count), || (rest * 0, rest), || rest.split(count));
-                (rest, start) = (parts.0, start.at(parts.1 * strides[axis]));
+            for (count, stride) in job.counts.into_iter().zip(strides) {
+                let parts =
+                    either(rest.lt(count), || (Int::new(0).wide(), rest), || rest.split(count));
+                (rest, start) = (parts.0, start.at(parts.1 * stride));
             }
             let (line, at) =
                 (Line { job, real, start, step, dense }, piece * WARP_SIZE + thread(Axis::X));

@@ -16,6 +16,7 @@ pub trait Arithmetic {
 }
 
 /// The type of a sum, which is as large as a word.
+#[expect(clippy::missing_safety_doc, reason = "as for `Vector`")]
 pub trait Sum<V: Vector> {
     const BYTES: usize;
 

@@ -83,6 +83,7 @@ pub fn prefetch(address: *const u8) {
 ///
 /// # Safety
 /// Every function needs the register's [`Features`], and pointers to as many bytes as it is told.
+#[expect(clippy::missing_safety_doc, reason = "the trait states it for all")]
 pub trait Vector: Copy + Features {
     const BYTES: usize;
     /// How many vectors of rows a kernel sums at once, beside six columns.
