@@ -283,6 +283,7 @@ pub static KERNELS: [Kernel; 13] = [
         ..TRIVIAL
     },
     LARGE_PARAMETERS,
+    // It unlocks by an exchange. Before a plain store, NVIDIA's assembler has the warp meet, and hangs.
     Kernel {
         name: "a lock that the lanes of a warp contend for",
         block: [96, 1, 1],
@@ -290,7 +291,8 @@ pub static KERNELS: [Kernel; 13] = [
         body: "mov.u64 %d0, guarded; mov.u32 %a0, %ctaid.x; mad.wide.u32 %d0, %a0, 8, %d0;
             SPIN: atom.acquire.gpu.global.cas.b32 %a0, [%d0], 0, 1; setp.ne.u32 %p, %a0, 0; @%p bra SPIN;
             ld.global.u32 %a0, [%d0+4]; add.u32 %a0, %a0, %t; st.global.u32 [%d0+4], %a0;
-            st.release.gpu.global.u32 [%d0], 0; bar.sync 0; ld.volatile.global.u32 %r, [%d0+4];",
+            atom.release.gpu.global.exch.b32 %a0, [%d0], 0; bar.sync 0;
+            ld.volatile.global.u32 %r, [%d0+4];",
         expected: |_| (0..96).sum(),
         ..TRIVIAL
     },
