@@ -11,7 +11,7 @@ TOOLS = Path(os.environ["ANYWARP_TOOLS"])
 PROGRAMS, MODELS = TOOLS / "llama.cpp/bin", TOOLS / "smollm2"
 TEXT = Path(__file__).parents[3] / "LICENSE-APACHE"
 OWN_CPU = ("--device", "none")
-# Two layers on the device, without the fused attention, which the test driver cannot take.
+# Two layers on the device, without the fused attention, which takes the test driver minutes.
 SMALL = ("--flash-attn", "off", "--gpu-layers", 3, "--override-tensor", "token_embd=CPU")
 
 
