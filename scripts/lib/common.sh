@@ -14,4 +14,4 @@ die() {
 }
 
 # Prints the comment that opens the running script.
-usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+usage() { sed -n '/^# shellcheck/q; 2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
