@@ -110,6 +110,8 @@ def draw(seed: int, number: int) -> tuple[Case, Any]:
     What PyTorch has for only one of the two devices is drawn again.
     """
     chance = random.Random(f"{seed} {number}")
+    # Some samples draw from Python's own generator.
+    random.seed(f"{seed} {number}")
     while True:
         operator = chance.choice(op_db)
         dtypes = set(operator.supported_dtypes("cpu")) & set(operator.supported_dtypes("cuda"))
